@@ -31,6 +31,8 @@ type Sweep struct {
 	Precision   string    `json:"precision"`
 	MCD         MCD       `json:"mcd"`
 	ODIN        ODIN      `json:"odin"`
+	// Detectors are judged on each OOD set.
+	Detectors []string `json:"detectors"`
 	// StopWords is the digest of the user's stop-word list, or empty for the built-in one.
 	StopWords string `json:"stop_words,omitempty"`
 }

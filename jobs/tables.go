@@ -1,5 +1,7 @@
 package jobs
 
+import "strings"
+
 // Tables holds the results of a sweep, in the sweep's order. A nil figure does not
 // apply, or is missing because a job failed or has not run yet.
 type Tables struct {
@@ -14,13 +16,24 @@ type Tables struct {
 // Clean is the noise of a [Set] whose text is unchanged.
 const Clean = "none"
 
-// Set names the test rows of a task under one noise setting, as one model sees them.
+// OODPrefix and the name of an OOD set make the noise of a [Set] that is that set's test rows.
+const OODPrefix = "ood:"
+
+// Set names the test rows of a task under one noise setting, or of one of its OOD sets, as one model sees them.
 type Set struct {
 	Task      string  `json:"task"`
 	Model     string  `json:"model"`
 	Noise     string  `json:"noise"`
 	Intensity float64 `json:"intensity"`
 	Seed      int64   `json:"seed"`
+}
+
+// OOD returns the name of the OOD set that s is, if it is one. Its Intensity and Seed then do not apply.
+func (s Set) OOD() (name string, ok bool) {
+	if name, ok = strings.CutPrefix(s.Noise, OODPrefix); !ok {
+		return "", false
+	}
+	return name, true
 }
 
 // CalibrationRow is one method on one set: a row of calibration.csv.

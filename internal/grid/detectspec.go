@@ -4,8 +4,13 @@ import "github.com/calgrid/calgrid/jobs"
 
 // The detectors, by the names that tables use.
 const (
-	MSP  = "msp"
-	ODIN = "odin"
+	MSP         = "msp"
+	ODIN        = "odin"
+	Energy      = "energy"
+	MaxLogit    = "max-logit"
+	Entropy     = "entropy"
+	Mahalanobis = "mahalanobis"
+	KNN         = "knn"
 )
 
 // ScaledGradient is the value of odin.gradient that takes a gradient at each temperature.

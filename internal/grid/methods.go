@@ -11,6 +11,11 @@ const (
 	TransferEntropy     = "transfer-entropy"
 	TransferMMD         = "transfer-mmd"
 	TransferEntropyRows = "transfer-entropy-rows"
+	TransferAdaptive    = "transfer-adaptive"
+	TransferPower       = "transfer-power"
+	TransferSoft        = "transfer-soft"
+	ATC                 = "atc"
+	TSShifted           = "ts-shifted"
 )
 
 // method says what a method reads besides the logits of its set.

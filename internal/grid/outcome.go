@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,6 +24,17 @@ type Outcome struct {
 	Logits   []LogitsFile    `json:"logits"`
 	Warnings []string        `json:"warnings"`
 	Details  Details         `json:"details"`
+	// Calibrators holds one for each model and deployable method whose fit has a result.
+	Calibrators []SavedCalibrator `json:"calibrators,omitempty"`
+}
+
+// SavedCalibrator is one method as it was fitted for one model.
+type SavedCalibrator struct {
+	Task   string `json:"task"`
+	Model  string `json:"model"`
+	Method string `json:"method"`
+	// Fitted is a calib.Fitted, with the model's class names and digest.
+	Fitted json.RawMessage `json:"fitted"`
 }
 
 // LogitsFile says where the rows of one logits file come from.
