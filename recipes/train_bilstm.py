@@ -6,32 +6,13 @@ Lines files give a classifier. The epoch with the best accuracy on --val is kept
 """
 
 import argparse
-import math
 import sys
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from bilstm import data
-from bilstm.data import InputError
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 1 << 24:
-        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {1 << 24}")
-    return int(text)
-
-
-def positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("give a number above 0")
-    return float(text)
-
-
-def share(text: str) -> float:
-    if not 0 <= float(text) < 1:
-        raise argparse.ArgumentTypeError("give a number that is at least 0 and below 1")
-    return float(text)
+from command import count, exit_status, positive, share
+from labelled import InputError, list_classes
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -76,18 +57,10 @@ def read(path: Path, args: argparse.Namespace) -> data.Dataset:
 
 
 def list_labels(train: data.Dataset, val: data.Dataset) -> list[str]:
-    """Return the training labels in order, after checking that they are classes."""
-    counts = Counter(label for e in train.examples for label in e.labels)
-    labels = sorted(counts, key=lambda s: (int(s) if s.isdecimal() else math.inf, s))
-    if len(labels) < 2:
-        raise InputError(f"--train has only the label {labels[0]}; give two or more")
-    if len(labels) > max(20, counts.total() / 2):
-        raise InputError(
-            f"--train has {len(labels)} different labels, such as {labels[0][:40]!r}; "
-            "name the column of classes with --label"
-        )
+    """Return the training labels in order, after checking them against --val."""
+    labels = list_classes(label for e in train.examples for label in e.labels)
     val_labels = {label for e in val.examples for label in e.labels}
-    unknown = sorted(val_labels - counts.keys())
+    unknown = sorted(val_labels - set(labels))
     if len(unknown) == len(val_labels):
         raise InputError(
             f"--val has the labels {unknown[:10]} and --train has {labels[:10]}; "
@@ -140,23 +113,5 @@ def run(args: argparse.Namespace) -> None:
     print(f"{args.out}: kept epoch {epoch}, validation accuracy {accuracy:.4f}")
 
 
-def main() -> int:
-    try:
-        run(parse_arguments())
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except ModuleNotFoundError as error:
-        requirements = Path(__file__).with_name("requirements.txt")
-        print(f"error: {error}; run pip install -r {requirements}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(f"error: {error}; choose another --out", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(lambda: run(parse_arguments())))

@@ -6,10 +6,11 @@ import sys
 from dataclasses import dataclass
 
 import torch
+from labelled import InputError
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from .data import Example, InputError
+from .data import Example
 from .network import Batch, Network, encode, pad
 
 PADDING = -100  # the target that cross_entropy ignores
