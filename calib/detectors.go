@@ -1,0 +1,70 @@
+package calib
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Energy returns ln Σ exp z for each row: the negated energy of Liu, Wang, Owens
+// and Li, "Energy-based Out-of-distribution Detection" (NeurIPS 2020). It needs raw
+// logits, since for log-probabilities it is always 0. Every value is NaN if z is
+// not valid.
+func Energy(z Logits) []float64 {
+	return scoreRows(z, floats.LogSumExp)
+}
+
+// MaxLogit returns the largest logit of each row, as in Hendrycks et al., "Scaling
+// Out-of-Distribution Detection for Real-World Settings" (ICML 2022). Every value
+// is NaN if z is not valid.
+func MaxLogit(z Logits) []float64 {
+	return scoreRows(z, floats.Max)
+}
+
+// NegativeEntropy returns Σ p ln p for each row, where p is softmax(z). Every value
+// is NaN if z is not valid.
+func NegativeEntropy(z Logits) []float64 {
+	scratch := make([]float64, max(0, z.Classes))
+	return scoreRows(z, func(logits []float64) float64 { return -entropy(scratch, logits, 1) })
+}
+
+func scoreRows(z Logits, score func(logits []float64) float64) []float64 {
+	scores := make([]float64, z.Rows())
+	if z.Validate() != nil {
+		fillNaN(scores)
+		return scores
+	}
+	for i := range scores {
+		scores[i] = score(z.Row(i))
+	}
+	return scores
+}
+
+// CombineScores is [Aggregate.Combine] for scores that are no log-odds: [Mean] and
+// [Median] give the plain mean and median of each sentence's scores.
+func (a Aggregate) CombineScores(scores []float64, lengths []int) ([]float64, error) {
+	// Combine checks the arguments, and its result has the right size.
+	combined, err := a.Combine(scores, lengths)
+	if err != nil || a == Sentence || a == Token {
+		return combined, err
+	}
+	for i, n := range lengths {
+		words := scores[:n]
+		scores = scores[n:]
+		if a == Median {
+			words = slices.Sorted(slices.Values(words))[(n-1)/2 : n/2+1]
+		}
+		combined[i] = boundedMean(words)
+	}
+	return combined, nil
+}
+
+// boundedMean stays within the range of the values, so that it cannot overflow and
+// rounding breaks no tie between sentences of equal scores.
+func boundedMean(values []float64) float64 {
+	mean := 0.0
+	for _, v := range values {
+		mean += v / float64(len(values))
+	}
+	return min(max(mean, slices.Min(values)), slices.Max(values))
+}
