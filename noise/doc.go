@@ -1,9 +1,11 @@
 // Package noise adds typing errors, synonyms and word-order faults to text, by
-// the rules of TextAttack's augmenters.
+// the rules of TextAttack's augmenters, and the faults of real typists and
+// scanners: neighbouring keys, look-alikes, and lost capitals and punctuation.
 //
 // A result depends only on the [Kind], its [Options], the seed, the intensities
 // and the text: not on the order of calls, the machine or Go's random number
-// generators. Every byte outside an edited word stays, even invalid UTF-8.
+// generators. Every byte outside an edited word stays, even invalid UTF-8;
+// for [Case], a word includes the punctuation around it.
 //
 // # Words and edits
 //

@@ -29,17 +29,28 @@ const (
 	// "EDA: Easy Data Augmentation Techniques for Boosting Performance on Text
 	// Classification Tasks" (EMNLP 2019).
 	EDA Kind = "eda"
+	// Keyboard hits a neighbouring key of a US QWERTY keyboard, in the same case:
+	// with equal odds in place of a letter or digit, or beside it.
+	Keyboard Kind = "keyboard"
+	// OCR misreads part of a word as something that looks like it, such as "rn"
+	// as "m", "d" as "cl", or "O" as "0".
+	OCR Kind = "ocr"
+	// Case takes from a word its capitals, its apostrophes, and the quotation marks
+	// and stops around it. Hyphens, brackets and symbols stay, as does punctuation
+	// that joins two words with no space.
+	Case Kind = "case"
 )
 
 // Kinds returns every kind of noise.
 func Kinds() []Kind {
-	return []Kind{CharSwap, Swap, WordNet, Embedding, EDA}
+	return []Kind{CharSwap, Swap, WordNet, Embedding, EDA, Keyboard, OCR, Case}
 }
 
 // Options holds the word lists that a [Noiser] uses. [New] copies them.
 type Options struct {
 	// StopWords are never misspelled or replaced. They are matched
 	// case-sensitively. Nil means NLTK's English list; an empty slice means none.
+	// [Keyboard], [OCR] and [Case] ignore them, as typists and scanners do.
 	StopWords []string
 	// Neighbors maps a lower-case word to the words that may replace it.
 	// [Embedding] needs it and the other kinds ignore it. The order of a list
@@ -60,6 +71,9 @@ func New(kind Kind, options Options) (*Noiser, error) {
 		return nil, fmt.Errorf("unknown noise %q; use one of %v", kind, Kinds())
 	}
 	n := &Noiser{kind: kind, stopWords: map[string]bool{}}
+	if kind == Keyboard || kind == OCR || kind == Case {
+		return n, nil
+	}
 	stopWords := options.StopWords
 	if stopWords == nil {
 		stopWords = englishStopWords()

@@ -40,6 +40,12 @@ func (n *Noiser) chooseEdits(words []string, intensity float64, random *stream, 
 		p.replace(count, n.neighborsOf)
 	case EDA:
 		p.eda(count, mayInsert)
+	case Keyboard:
+		p.misspell(count, hasKey, slip)
+	case OCR:
+		p.misspell(count, hasLookAlike, misread)
+	case Case:
+		p.replace(count, carelessForms)
 	}
 	return p.edits
 }

@@ -42,7 +42,7 @@ func TestWordsMatchTheirDefinition(t *testing.T) {
 // Each word is followed by a byte that is not UTF-8 and that noise cannot make,
 // so the output splits into what became of each word and each gap.
 func TestOnePassEditsOnlyItsShareOfWords(t *testing.T) {
-	for _, kind := range []noise.Kind{noise.CharSwap, noise.Swap, noise.WordNet, noise.Embedding} {
+	for _, kind := range []noise.Kind{noise.CharSwap, noise.Swap, noise.WordNet, noise.Embedding, noise.Keyboard, noise.OCR, noise.Case} {
 		n := newNoiser(t, kind)
 		for seed := range int64(trials) {
 			text := wordPattern.ReplaceAllString(randomText(seed), "\xff$0\xff")
@@ -77,6 +77,9 @@ func isOneEdit(kind noise.Kind, before, after string) bool {
 	if kind == noise.WordNet || kind == noise.Embedding {
 		return wordPattern.FindString(after) == after
 	}
+	if kind == noise.Case {
+		return after == strings.ToLower(strings.NewReplacer("'", "", "’", "").Replace(before))
+	}
 	a, b := []rune(before), []rune(after)
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
@@ -85,7 +88,14 @@ func isOneEdit(kind noise.Kind, before, after string) bool {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
 	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
-	return swapped || kind == noise.CharSwap && len(a) <= 1 && len(b) <= 1
+	switch kind {
+	case noise.Keyboard:
+		return len(a) <= 1 && len(b) == 1
+	case noise.OCR:
+		return len(a)+len(b) <= 3 && len(a) > 0 && len(b) > 0
+	default:
+		return swapped || kind == noise.CharSwap && len(a) <= 1 && len(b) <= 1
+	}
 }
 
 func TestAChainIsItsPassesInTurn(t *testing.T) {
@@ -104,7 +114,7 @@ func TestAChainIsItsPassesInTurn(t *testing.T) {
 			for property, holds := range map[string]bool{
 				"equals the passes in turn":  got.Text == want,
 				"is valid UTF-8":             utf8.ValidString(got.Text),
-				"keeps its punctuation":      punctuation(got.Text) == punctuation(text),
+				"keeps its punctuation":      kind == noise.Case || punctuation(got.Text) == punctuation(text),
 				"keeps a word":               got.Words == 0 || wordPattern.MatchString(got.Text),
 				"changes at most every word": got.Changed <= got.Words,
 				"counts a change if any":     (got.Changed > 0) == (got.Text != text),
@@ -115,6 +125,15 @@ func TestAChainIsItsPassesInTurn(t *testing.T) {
 			}
 		}
 	}
+}
+
+// shapeOf returns what noise must keep of a token.
+func shapeOf(kind noise.Kind, token string) string {
+	shape := wordPattern.ReplaceAllString(token, "w")
+	if kind == noise.Case && shape != token {
+		return strings.Trim(shape, "'.")
+	}
+	return shape
 }
 
 func TestTokensKeepTheirTags(t *testing.T) {
@@ -137,7 +156,7 @@ func TestTokensKeepTheirTags(t *testing.T) {
 				if token != old {
 					altered++
 				}
-				if wordPattern.ReplaceAllString(token, "w") != wordPattern.ReplaceAllString(old, "w") {
+				if shapeOf(kind, token) != shapeOf(kind, old) {
 					t.Fatalf("%s, seed %d: token %q became %q", kind, seed, old, token)
 				}
 			}

@@ -11,7 +11,8 @@ type Result struct {
 	// Words is the number of words in the source text.
 	Words int
 	// Changed is how many of those were altered, moved or deleted, plus one for
-	// each inserted word, and at most Words. It is 0 if Text is the source.
+	// each inserted word, and at most Words. It is 0 if Text is the source. A word
+	// that lost only its punctuation is altered.
 	Changed int
 }
 
@@ -22,7 +23,7 @@ const noOrigin = -1
 // output of the one before. An intensity is the share of words to edit: above 1
 // it edits as many as 1 does, and 0, less or NaN changes nothing.
 func (n *Noiser) Apply(text string, seed int64, intensities ...float64) Result {
-	d := newDraft(text)
+	d := newDraft(text, n.kind == Case)
 	source := d.words()
 	for _, intensity := range intensities {
 		if intensity > 0 {
@@ -44,10 +45,12 @@ type draft struct {
 	// origins gives, for each word, the index of the source word whose place it
 	// holds. A swap moves words and leaves the places.
 	origins []int
+	// punctuated says that a word's punctuation counts as part of it.
+	punctuated bool
 }
 
-func newDraft(text string) draft {
-	d := draft{text: text, spans: findWords(text)}
+func newDraft(text string, punctuated bool) draft {
+	d := draft{text: text, spans: findWords(text), punctuated: punctuated}
 	d.origins = make([]int, len(d.spans))
 	for i := range d.origins {
 		d.origins[i] = i
@@ -55,13 +58,21 @@ func newDraft(text string) draft {
 	return d
 }
 
+// editable returns the span that an edit of each word replaces.
+func (d draft) editable() []span {
+	if d.punctuated {
+		return withPunctuation(d.text, d.spans)
+	}
+	return d.spans
+}
+
 func (d draft) words() []string {
-	return wordsAt(d.text, d.spans)
+	return wordsAt(d.text, d.editable())
 }
 
 // edited returns the draft after one edit for each of its words.
 func (d draft) edited(edits []edit) draft {
-	var next draft
+	next := draft{punctuated: d.punctuated}
 	out := make([]byte, 0, len(d.text)+len(d.text)/4)
 	write := func(word string, origin int) {
 		// A typo beside a hyphen or an apostrophe can shorten or split a word.
@@ -72,10 +83,10 @@ func (d draft) edited(edits []edit) draft {
 		out = append(out, word...)
 	}
 
-	copied := 0
+	spans, copied := d.editable(), 0
 	for i, e := range edits {
-		out = append(out, d.text[copied:d.spans[i].start]...)
-		copied = d.spans[i].end
+		out = append(out, d.text[copied:spans[i].start]...)
+		copied = spans[i].end
 		if e.deleted {
 			if after, size := utf8.DecodeRuneInString(d.text[copied:]); isSpace(after) {
 				copied += size

@@ -28,7 +28,7 @@ type token struct {
 //
 // A token that holds no word, such as a comma, is not counted and never edited.
 // A token that holds several counts once, and its longest word is the one
-// edited.
+// edited; [Case] edits them all.
 func (n *Noiser) ApplyTokens(tokens []string, seed int64, intensities ...float64) TokenResult {
 	sentence := make([]token, len(tokens))
 	for i, text := range tokens {
@@ -56,7 +56,7 @@ func (n *Noiser) editTokens(sentence []token, seed int64, intensity float64) []t
 		words   []string
 	)
 	for i, t := range sentence {
-		if s, ok := longestWord(t.text); ok {
+		if s, ok := n.editablePart(t.text); ok {
 			holders, spans, words = append(holders, i), append(spans, s), append(words, t.text[s.start:s.end])
 		}
 	}
@@ -70,6 +70,16 @@ func (n *Noiser) editTokens(sentence []token, seed int64, intensity float64) []t
 		}
 	}
 	return slices.DeleteFunc(next, func(t token) bool { return t.source == noOrigin })
+}
+
+// editablePart returns the part of a token that an edit replaces, if it has a word.
+func (n *Noiser) editablePart(text string) (span, bool) {
+	s, ok := longestWord(text)
+	if ok && n.kind == Case {
+		words := withPunctuation(text, findWords(text))
+		s = span{words[0].start, words[len(words)-1].end}
+	}
+	return s, ok
 }
 
 // longestWord returns the first of the longest words of text, if it has a word.

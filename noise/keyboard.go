@@ -1,0 +1,62 @@
+package noise
+
+import (
+	"slices"
+	"unicode"
+)
+
+// neighborKeys gives the keys that touch each key of a US QWERTY keyboard. Letters
+// lead to letters and digits to digits, so a word stays a word and keeps its case.
+var neighborKeys = findNeighborKeys()
+
+func findNeighborKeys() map[rune][]rune {
+	neighbors := map[rune][]rune{}
+	// Each row lies half a key to the right of the one above it. The empty row
+	// parts the digits from the letters.
+	rows := []string{"1234567890", "", "qwertyuiop", "asdfghjkl", "zxcvbnm"}
+	// A finger slips along its row more often than out of it, so those keys count twice.
+	steps := [][2]int{{0, -1}, {0, -1}, {0, 1}, {0, 1}, {-1, 0}, {-1, 1}, {1, -1}, {1, 0}}
+	for row, keys := range rows {
+		for column, key := range keys {
+			for _, step := range steps {
+				r, c := row+step[0], column+step[1]
+				if r < 0 || r >= len(rows) || c < 0 || c >= len(rows[r]) {
+					continue
+				}
+				neighbor := rune(rows[r][c])
+				neighbors[key] = append(neighbors[key], neighbor)
+				if upper := unicode.ToUpper(key); upper != key {
+					neighbors[upper] = append(neighbors[upper], unicode.ToUpper(neighbor))
+				}
+			}
+		}
+	}
+	return neighbors
+}
+
+// keysOf returns the positions of the characters that have a key of their own.
+func keysOf(word []rune) pool {
+	return newPool(len(word), func(i int) bool { return neighborKeys[word[i]] != nil && !hasMark(word, i) })
+}
+
+// hasMark reports whether a combining mark follows character i. Such a letter is
+// left alone, as its composed form is.
+func hasMark(word []rune, i int) bool {
+	return i+1 < len(word) && unicode.IsMark(word[i+1])
+}
+
+func hasKey(word string) bool {
+	return len(keysOf([]rune(word))) > 0
+}
+
+// slip hits a neighbouring key: in place of the intended one half of the time, and
+// otherwise just before or just after it.
+func slip(word []rune, random *stream) []rune {
+	i := choose(random, keysOf(word))
+	neighbor := choose(random, neighborKeys[word[i]])
+	if random.below(2) == 0 {
+		word[i] = neighbor
+		return word
+	}
+	return slices.Insert(word, i+random.below(2), neighbor)
+}
