@@ -2,14 +2,6 @@ package calib
 
 import "math"
 
-const (
-	// The range of an ensemble's temperature, and the steps of its search.
-	minEnsembleTemperature = 0.05
-	maxEnsembleTemperature = 5
-	ensembleGridSteps      = 96
-	ensembleTolerance      = 1e-9
-)
-
 // An Ensemble calibrates logits z over K classes as
 //
 //	Weights[0] softmax(z / Temperature) + Weights[1] softmax(z) + Weights[2] / K
@@ -57,65 +49,12 @@ func FitEnsemble(z Logits, labels []int) (Ensemble, error) {
 	if _, err := countKnown(z, labels); err != nil {
 		return Ensemble{}, err
 	}
-	t := fitBrierTemperature(z, labels)
-	return Ensemble{Temperature: t, Weights: mixtureLossOf(z, labels, t).minimise()}, nil
+	return fitEnsemble(Set{z, labels}), nil
 }
 
-// fitBrierTemperature scans a logarithmic grid and refines every dip in it,
-// because the Brier score can have several minima in the temperature.
-func fitBrierTemperature(z Logits, labels []int) float64 {
-	probs := make([]float64, z.Classes)
-	loss := func(t float64) float64 {
-		sum := 0.0
-		for i, label := range labels {
-			if label != lackedClass {
-				softmax(probs, z.Row(i), t)
-				sum += brier(probs, label)
-			}
-		}
-		return sum
-	}
-
-	const last = ensembleGridSteps
-	var grid, losses [last + 1]float64
-	for i := range grid {
-		t := minEnsembleTemperature * math.Pow(maxEnsembleTemperature/minEnsembleTemperature, float64(i)/last)
-		grid[i] = min(t, maxEnsembleTemperature)
-		losses[i] = loss(grid[i])
-	}
-
-	best, bestLoss := 1.0, loss(1) // kept if the score is flat
-	for i := range grid {
-		if i > 0 && losses[i] >= losses[i-1] || i < last && losses[i] > losses[i+1] {
-			continue
-		}
-		refined := goldenSection(loss, grid[max(i-1, 0)], grid[min(i+1, last)])
-		for _, t := range []float64{grid[i], refined} {
-			if l := loss(t); l < bestLoss {
-				best, bestLoss = t, l
-			}
-		}
-	}
-	return best
-}
-
-// goldenSection returns a local minimiser of f between low and high.
-func goldenSection(f func(float64) float64, low, high float64) float64 {
-	const ratio = math.Phi - 1
-	left, right := high-ratio*(high-low), low+ratio*(high-low)
-	atLeft, atRight := f(left), f(right)
-	for high-low > ensembleTolerance*low {
-		if atLeft <= atRight {
-			high, right, atRight = right, left, atLeft
-			left = high - ratio*(high-low)
-			atLeft = f(left)
-		} else {
-			low, left, atLeft = left, right, atRight
-			right = low + ratio*(high-low)
-			atRight = f(right)
-		}
-	}
-	return (low + high) / 2
+func fitEnsemble(set Set) Ensemble {
+	t := fitBrierTemperature(set)
+	return Ensemble{Temperature: t, Weights: mixtureLossOf(set.Logits, set.Labels, t).minimise()}
 }
 
 // mixtureLoss is the Brier score of the weights (1 − x − y, x, y), up to a

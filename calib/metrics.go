@@ -14,6 +14,8 @@ const (
 	edgeSlack = 1e-14
 	// sumSlack is how far from 1 a calibrator's probabilities may sum.
 	sumSlack = 1e-6
+	// leastProb is a probability whose logarithm still has all its digits.
+	leastProb = 1e-300
 )
 
 // A Calibrator turns one row of logits into calibrated log-probabilities.
@@ -63,13 +65,25 @@ func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confide
 	m := Metrics{N: len(labels)}
 	gaps := make([]float64, bins) // Σ correct − Σ confidence
 	logProbs, probs := make([]float64, z.Classes), make([]float64, z.Classes)
+	if a, ok := c.(Adapted); ok && a.Calibrator != nil {
+		c = a.Calibrator
+	}
 	for i, label := range labels {
-		c.LogProbs(logProbs, z.Row(i))
-		if sum := exponentiate(probs, logProbs); math.IsNaN(sum) || math.Abs(sum-1) > sumSlack {
-			return Metrics{}, fmt.Errorf("calibrator %T gives row %d probabilities that sum to %v; "+
-				"a temperature must be positive and finite, and weights must be non-negative and sum to 1", c, i, sum)
+		row := z.Row(i)
+		var predicted int
+		if directProbs(c, probs, logProbs, row) && (label == lackedClass || probs[label] > leastProb) {
+			predicted = argmax(row)
+			if label != lackedClass {
+				logProbs[label] = math.Log(probs[label])
+			}
+		} else {
+			c.LogProbs(logProbs, row)
+			if sum := exponentiate(probs, logProbs); math.IsNaN(sum) || math.Abs(sum-1) > sumSlack {
+				return Metrics{}, fmt.Errorf("calibrator %T gives row %d probabilities that sum to %v; "+
+					"a temperature must be positive and finite, and weights must be non-negative and sum to 1", c, i, sum)
+			}
+			predicted = predict(logProbs, row)
 		}
-		predicted := predict(logProbs, z.Row(i))
 		visit(probs[predicted], predicted == label)
 		gap := -probs[predicted]
 		if predicted == label {
@@ -90,6 +104,30 @@ func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confide
 	m.Brier /= float64(m.N)
 	m.NLL /= float64(known)
 	return m, nil
+}
+
+// directProbs sets probs without the detour through logarithms, which would
+// double the work. It reports false unless c is one of this package's
+// calibrators, which keep the order of a row, and is valid.
+func directProbs(c Calibrator, probs, scratch, logits []float64) bool {
+	switch c := c.(type) {
+	case Temperature:
+		softmax(probs, logits, float64(c))
+		return c.valid()
+	case adaptive:
+		softmax(probs, logits, float64(c.temperature(logits)))
+		return true
+	case Ensemble:
+		w := c.Weights
+		softmax(probs, logits, c.Temperature)
+		softmax(scratch, logits, 1)
+		uniform := w[2] / float64(len(logits))
+		for k, p := range probs {
+			probs[k] = min(w[0]*p+w[1]*scratch[k]+uniform, 1)
+		}
+		return Temperature(c.Temperature).valid() && min(w[0], w[1], w[2]) >= 0 && math.Abs(w[0]+w[1]+w[2]-1) <= sumSlack
+	}
+	return false
 }
 
 // exponentiate sets probs from logProbs and returns their sum.

@@ -12,12 +12,31 @@ func MeanEntropy(z Logits, t Temperature) float64 {
 	if z.Validate() != nil || !t.valid() {
 		return math.NaN()
 	}
-	scratch := make([]float64, z.Classes)
+	return meanEntropy(z, t)
+}
+
+func meanEntropy(z Logits, t Temperature) float64 {
 	sum := 0.0
 	for i := range z.Rows() {
-		sum += entropy(scratch, z.Row(i), float64(t))
+		sum += rowEntropy(z.Row(i), float64(t))
 	}
 	return sum / float64(z.Rows())
+}
+
+func rowEntropies(z Logits, t Temperature) []float64 {
+	entropies := make([]float64, z.Rows())
+	for i := range entropies {
+		entropies[i] = rowEntropy(z.Row(i), float64(t))
+	}
+	return entropies
+}
+
+func average(values []float64) float64 {
+	sum := 0.0
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
 }
 
 // EntropyShift returns the mean entropy of noisy over that of clean, less 1,
@@ -29,7 +48,7 @@ func EntropyShift(clean, noisy Logits) (float64, error) {
 	if err := checkComparable(clean, noisy); err != nil {
 		return 0, err
 	}
-	ratio := entropyRatio(MeanEntropy(clean, 1), MeanEntropy(noisy, 1))
+	ratio := entropyRatio(meanEntropy(clean, 1), meanEntropy(noisy, 1))
 	if math.IsInf(ratio, 0) {
 		return 0, errors.New("the clean rows have no entropy to divide by; check the scale of the logits, or use the MMD shift")
 	}
@@ -45,10 +64,9 @@ func RowEntropyShift(clean, noisy Logits) (float64, error) {
 	if err := checkPaired(clean, noisy); err != nil {
 		return 0, err
 	}
-	scratch := make([]float64, clean.Classes)
 	sum := 0.0
 	for i := range clean.Rows() {
-		sum += entropyRatio(entropy(scratch, clean.Row(i), 1), entropy(scratch, noisy.Row(i), 1))
+		sum += entropyRatio(rowEntropy(clean.Row(i), 1), rowEntropy(noisy.Row(i), 1))
 		if math.IsInf(sum, 0) {
 			return 0, fmt.Errorf("clean row %d has no entropy to divide by; use the ratio of mean entropies", i)
 		}
@@ -78,15 +96,9 @@ func MMDShift(clean, noisy Logits) (float64, error) {
 	return sum / float64(clean.Rows()), nil
 }
 
-func entropy(scratch, logits []float64, t float64) float64 {
-	logSoftmax(scratch, logits, t)
-	sum := 0.0
-	for _, logProb := range scratch {
-		if p := math.Exp(logProb); p > 0 {
-			sum -= p * logProb
-		}
-	}
-	return sum
+func rowEntropy(logits []float64, t float64) float64 {
+	m := momentsOf(logits, t)
+	return math.Log1p(m.rest) - m.mean
 }
 
 // entropyRatio returns noisy / clean, where two zeros mean no change.
@@ -119,4 +131,9 @@ func checkPaired(clean, noisy Logits) error {
 			clean.Rows(), noisy.Rows())
 	}
 	return nil
+}
+
+// entropy is rowEntropy for callers that bring scratch space, which it does not need.
+func entropy(_, logits []float64, t float64) float64 {
+	return rowEntropy(logits, t)
 }

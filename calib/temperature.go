@@ -6,8 +6,6 @@ const (
 	// The range that FitTemperature searches.
 	minFitted Temperature = 0.01
 	maxFitted Temperature = 1000
-	// fitTolerance is relative, and leaves an error under 1e-8 at maxFitted.
-	fitTolerance = 1e-12
 
 	// The range that Transfer returns: too wide to touch any real result.
 	minTransferred Temperature = 1e-12
@@ -44,7 +42,11 @@ func (t Temperature) AtBound() bool {
 // [1e-12, 1e100], so it is always a valid temperature; it is 1 if t or shift is
 // NaN.
 func (t Temperature) Transfer(shift float64) Temperature {
-	moved := (1 + shift) * float64(t)
+	return t.times(1 + shift)
+}
+
+func (t Temperature) times(factor float64) Temperature {
+	moved := factor * float64(t)
 	if math.IsNaN(moved) {
 		return 1
 	}
@@ -62,45 +64,42 @@ func FitTemperature(z Logits, labels []int) (Temperature, error) {
 	if _, err := countKnown(z, labels); err != nil {
 		return 0, err
 	}
-	// NLL is convex in 1/T, so its slope changes sign at most once.
-	low, high := minFitted, maxFitted
-	atLow, atHigh := overconfidence(z, labels, low), overconfidence(z, labels, high)
-	switch {
-	case atLow == 0 && atHigh == 0:
-		return 1, nil
-	case atLow <= 0:
-		return low, nil
-	case atHigh >= 0:
-		return high, nil
-	}
-	for high-low > fitTolerance*low {
-		middle := Temperature(math.Sqrt(float64(low * high)))
-		if overconfidence(z, labels, middle) > 0 {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return (low + high) / 2, nil
+	return fitPooled(Set{z, labels}), nil
 }
 
-// overconfidence returns a positive multiple of the slope of NLL in 1/T, which
-// is the expected logit less the label's. It is positive when t is too low.
-func overconfidence(z Logits, labels []int, t Temperature) float64 {
-	probs := make([]float64, z.Classes)
-	slope := 0.0
-	for i, label := range labels {
-		if label == lackedClass {
-			continue
-		}
-		row := z.Row(i)
-		softmax(probs, row, float64(t))
-		for k, p := range probs {
-			// Halved first, since the difference of two finite logits can overflow.
-			slope += p * (row[k]/2 - row[label]/2)
-		}
+// fitPooled is [FitTemperature] on valid sets, taken as one.
+func fitPooled(sets ...Set) Temperature {
+	var whole, rough []part
+	anyThinned := false
+	for _, set := range sets {
+		sample, thinned := sampleOf(set)
+		whole, rough = append(whole, part{set, 1}), append(rough, sample...)
+		anyThinned = anyThinned || thinned
 	}
-	return slope
+	t := nllExcess(rough).solve(1, minFitted, maxFitted)
+	if anyThinned {
+		t = nllExcess(whole).solve(t, minFitted, maxFitted)
+	}
+	return t
+}
+
+// nllExcess is the slope of NLL in 1/T: the expected logit less the label's.
+// NLL is convex in 1/T, so the slope changes sign at most once.
+func nllExcess(parts []part) excess {
+	return func(t Temperature) (value, slope float64) {
+		for _, p := range parts {
+			for i, label := range p.Labels {
+				if label == lackedClass {
+					continue
+				}
+				row := p.Logits.Row(i)
+				m := momentsOf(row, float64(t))
+				value += p.weight * (m.mean + (m.largest-row[label])/float64(t))
+				slope += p.weight * m.variance
+			}
+		}
+		return value, slope
+	}
 }
 
 func fillNaN(dst []float64) {

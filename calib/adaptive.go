@@ -1,0 +1,67 @@
+package calib
+
+import "math"
+
+const (
+	// adaptiveWeights is the number of features, and so of weights.
+	adaptiveWeights = 6
+	// adaptiveClip bounds ln(T_c / T) on both sides.
+	adaptiveClip = 8
+	// adaptiveRidge multiplies the squared length of the weights in their fit.
+	adaptiveRidge = 1e-4
+)
+
+// adaptiveVector holds one number for each feature of transfer-adaptive.
+type adaptiveVector [adaptiveWeights]float64
+
+// adaptiveFeatures returns what transfer-adaptive knows of a row: u is its
+// entropy at T_c as a share of the most possible, and s is the logarithm of its
+// set's entropy ratio. A change here changes the meaning of saved weights, and
+// so needs a new format.
+func adaptiveFeatures(u, s float64) adaptiveVector {
+	v := math.Log(u + 0.001)
+	return adaptiveVector{1, u, v, s, s * u, s * v}
+}
+
+func (w adaptiveVector) dot(features adaptiveVector) float64 {
+	sum := 0.0
+	for j := range w {
+		sum += w[j] * features[j]
+	}
+	return sum
+}
+
+// adaptive is the calibrator that transfer-adaptive gives one set of rows.
+type adaptive struct {
+	clean   Temperature // T_c
+	weights adaptiveVector
+	s       float64
+}
+
+// LogProbs implements [Calibrator].
+func (a adaptive) LogProbs(dst, logits []float64) {
+	if len(logits) < 2 {
+		fillNaN(dst)
+		return
+	}
+	a.temperature(logits).LogProbs(dst, logits)
+}
+
+func (a adaptive) temperature(logits []float64) Temperature {
+	u := rowEntropy(logits, float64(a.clean)) / math.Log(float64(len(logits)))
+	return a.clean * Temperature(math.Exp(-a.sharpening(u)))
+}
+
+// sharpening returns ln(T_c / T) for a row.
+func (a adaptive) sharpening(u float64) float64 {
+	return min(max(a.weights.dot(adaptiveFeatures(u, a.s)), -adaptiveClip), adaptiveClip)
+}
+
+// meanTemperature returns the geometric mean over rows with the given entropies at T_c.
+func (a adaptive) meanTemperature(entropies []float64, classes int) Temperature {
+	most, sum := math.Log(float64(classes)), 0.0
+	for _, h := range entropies {
+		sum += a.sharpening(h / most)
+	}
+	return a.clean * Temperature(math.Exp(-sum/float64(len(entropies))))
+}

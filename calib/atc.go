@@ -1,0 +1,55 @@
+package calib
+
+import (
+	"math"
+	"slices"
+)
+
+// thresholdSlack keeps rows that tie with the threshold at or above it,
+// however another processor or language rounds their log-odds.
+const thresholdSlack = 1e-9
+
+// fitThreshold returns the log-odds, at t, of the (E+1)-th least confident row
+// of a set with E errors. If every row is wrong, no row should reach it.
+// Log-odds rank rows as confidence does, and do not tie where it rounds to 1.
+//
+// The share of rows that reach the threshold is the estimate of accuracy from
+// Garg, Balakrishnan, Lipton, Neyshabur and Sedghi, "Leveraging Unlabeled Data
+// to Predict Out-of-Distribution Performance" (ICLR 2022).
+func fitThreshold(set Set, t Temperature) float64 {
+	scores := make([]float64, 0, len(set.Labels))
+	wrong := 0
+	for i, label := range set.Labels {
+		if label == lackedClass {
+			continue
+		}
+		row := set.Logits.Row(i)
+		scores = append(scores, topLogOdds(row, float64(t)))
+		if argmax(row) != label {
+			wrong++
+		}
+	}
+	if wrong == len(scores) {
+		return math.MaxFloat64
+	}
+	slices.Sort(scores)
+	return scores[wrong]
+}
+
+// doubts reports whether a row falls below the threshold of atc.
+func (f *Fitted) doubts(logits []float64) bool {
+	return topLogOdds(logits, float64(f.Clean.Temperature)) < *f.Parameters.Threshold-thresholdSlack
+}
+
+// matchErrors returns the temperature at which z expects that many errors.
+func matchErrors(z Logits, errors int, start Temperature) Temperature {
+	return excess(func(t Temperature) (value, slope float64) {
+		expected := 0.0
+		for i := range z.Rows() {
+			m := momentsOf(z.Row(i), float64(t))
+			expected += m.rest / (1 + m.rest)
+			slope -= m.mean / (1 + m.rest)
+		}
+		return float64(errors) - expected, slope
+	}).solve(start, minFitted, maxFitted)
+}

@@ -1,0 +1,197 @@
+package calib
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// format is the version of the saved calibrator that this package writes.
+const format = 1
+
+// Fitted is a calibration method, ready for rows that have no labels. It is also
+// the saved calibrator: encoding/json writes it and reads it back to equal bits,
+// and reading refuses a later format and whatever a fit could not have given.
+type Fitted struct {
+	Format int    `json:"format"`
+	Method string `json:"method"`
+	// Classes names the columns of the logits. [Fit] sets "0", "1" and so on.
+	Classes []string `json:"classes"`
+	// Model is the digest of the model, if the caller sets it.
+	Model      string     `json:"model,omitempty"`
+	Parameters Parameters `json:"parameters"`
+	Clean      Reference  `json:"clean"`
+}
+
+// Parameters is what a method fits beyond its [Reference]. Those that the method lacks are nil.
+type Parameters struct {
+	// Temperature is that of ts-shifted, or the t of ets.
+	Temperature *float64 `json:"temperature,omitempty"`
+	// Weights are those of ets or of transfer-adaptive.
+	Weights []float64 `json:"weights,omitempty"`
+	// Gamma is the exponent of transfer-power.
+	Gamma *float64 `json:"gamma,omitempty"`
+	// Threshold is that of atc, as the log-odds of a confidence.
+	Threshold *float64 `json:"threshold,omitempty"`
+	// LogRatioRange is the lowest and the highest s = ln r of the sets that
+	// transfer-power or transfer-adaptive was fitted on, the clean one included.
+	LogRatioRange []float64 `json:"log_ratio_range,omitempty"`
+}
+
+// Reference describes the clean validation rows, against which shift is measured.
+type Reference struct {
+	Rows     int     `json:"rows"`
+	Accuracy float64 `json:"accuracy"`
+	// Temperature is T_c, from [FitTemperature].
+	Temperature Temperature `json:"temperature"`
+	// Entropy is the mean at temperature 1, and ScaledEntropy the mean at T_c.
+	Entropy       float64 `json:"entropy"`
+	ScaledEntropy float64 `json:"scaled_entropy"`
+}
+
+// UnmarshalJSON implements [json.Unmarshaler]. It leaves f as it was on an error.
+func (f *Fitted) UnmarshalJSON(data []byte) error {
+	// A later format may lay out everything else differently.
+	var head struct{ Format int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return notCalibrator(err)
+	}
+	if err := checkFormat(head.Format); err != nil {
+		return err
+	}
+
+	type plain Fitted
+	missing := math.NaN() // since 0 is a possible figure
+	read := plain{Clean: Reference{Accuracy: missing, Entropy: missing, ScaledEntropy: missing}}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&read); err != nil {
+		return notCalibrator(err)
+	}
+	// Other languages write NaN as null, which in a list of numbers would read as 0.
+	var lists struct{ Parameters map[string]any }
+	if err := json.Unmarshal(data, &lists); err != nil {
+		return notCalibrator(err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(lists.Parameters)) {
+		if list, _ := lists.Parameters[key].([]any); slices.Contains(list, nil) {
+			return badKey("parameters."+key, "holds a null where a number belongs")
+		}
+	}
+	if err := (*Fitted)(&read).validate(); err != nil {
+		return err
+	}
+	*f = Fitted(read)
+	return nil
+}
+
+func notCalibrator(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field != "" {
+			return badKey(wrong.Field, "cannot be the JSON "+wrong.Value)
+		}
+		return fmt.Errorf("a saved calibrator is a JSON object, and this is a JSON %s", wrong.Value)
+	}
+	return fmt.Errorf("this is not a saved calibrator: %w", err)
+}
+
+func badKey(key, problem string) error {
+	return fmt.Errorf("the calibrator's %s %s; fit and save it again", key, problem)
+}
+
+func checkFormat(n int) error {
+	switch {
+	case n < 1:
+		return errors.New(`this is not a saved calibrator: it needs a "format" of 1 or more`)
+	case n > format:
+		return fmt.Errorf("the calibrator has format %d, and this calgrid reads up to format %d; use a later calgrid, or fit it again", n, format)
+	}
+	return nil
+}
+
+func (f *Fitted) validate() error {
+	if err := checkFormat(f.Format); err != nil {
+		return err
+	}
+	if err := checkMethod(f.Method); err != nil {
+		return err
+	}
+	if len(f.Classes) < 2 {
+		return badKey("classes", fmt.Sprintf("must hold 2 names or more, not %d", len(f.Classes)))
+	}
+	if f.Clean.Rows < 1 {
+		return badKey("clean.rows", "is missing or below 1")
+	}
+	most := math.Log(float64(len(f.Classes))) + sumSlack
+	for _, err := range []error{
+		checkNumber("clean.accuracy", f.Clean.Accuracy, 0, 1),
+		checkNumber("clean.temperature", float64(f.Clean.Temperature), float64(minFitted), float64(maxFitted)),
+		checkNumber("clean.entropy", f.Clean.Entropy, 0, most),
+		checkNumber("clean.scaled_entropy", f.Clean.ScaledEntropy, 0, most),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	return f.Parameters.validate(f.Method)
+}
+
+func (p Parameters) validate(method string) error {
+	// largestWeight is far beyond any fit, and keeps sums of products finite.
+	const largestWeight = 1e100
+	listOf := func(number *float64) []float64 {
+		if number == nil {
+			return nil
+		}
+		return []float64{*number}
+	}
+	for _, parameter := range []struct {
+		key       string
+		values    []float64
+		counts    map[string]int // by method
+		low, high float64
+	}{
+		{"temperature", listOf(p.Temperature), map[string]int{methodETS: 1, methodShifted: 1}, float64(minFitted), float64(maxFitted)},
+		{"weights", p.Weights, map[string]int{methodETS: 3, methodAdaptive: adaptiveWeights}, -largestWeight, largestWeight},
+		{"gamma", listOf(p.Gamma), map[string]int{methodPower: 1}, 0, largestWeight},
+		{"threshold", listOf(p.Threshold), map[string]int{methodATC: 1}, -math.MaxFloat64, math.MaxFloat64},
+		{"log_ratio_range", p.LogRatioRange, map[string]int{methodPower: 2, methodAdaptive: 2}, -largestWeight, largestWeight},
+	} {
+		key := "parameters." + parameter.key
+		switch got, want := len(parameter.values), parameter.counts[method]; {
+		case got == 0 && want > 0:
+			return badKey(key, "is missing, and "+method+" needs it")
+		case got > 0 && want == 0:
+			return badKey(key, "does not belong to "+method)
+		case got != want:
+			return badKey(key, fmt.Sprintf("must hold %d numbers for %s, not %d", want, method, got))
+		}
+		for _, value := range parameter.values {
+			if err := checkNumber(key, value, parameter.low, parameter.high); err != nil {
+				return err
+			}
+		}
+	}
+	if w := p.Weights; method == methodETS && (slices.Min(w) < 0 || math.Abs(w[0]+w[1]+w[2]-1) > sumSlack/2) {
+		return badKey("parameters.weights", "must be non-negative and sum to 1")
+	}
+	if !slices.IsSorted(p.LogRatioRange) {
+		return badKey("parameters.log_ratio_range", "must give its lower end first")
+	}
+	return nil
+}
+
+func checkNumber(key string, value, low, high float64) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return badKey(key, fmt.Sprintf("is missing or not a number from %.4g to %.4g", low, high))
+}
+
+func finite(x float64) bool {
+	return math.Abs(x) <= math.MaxFloat64
+}

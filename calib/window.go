@@ -1,0 +1,105 @@
+package calib
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Window adapts a calibrator to the latest rows of a stream. It is not safe
+// for concurrent use.
+//
+// A row costs time in proportion to the classes, and the window holds one number
+// for each row. atc costs more: it holds the rows, and passes over all of them
+// about three times for each new one.
+type Window struct {
+	fitted    *Fitted
+	entropies slidingSum
+
+	// For atc alone.
+	rows    Logits // a ring, in step with doubted
+	doubted slidingSum
+	last    Temperature
+}
+
+// Window returns an empty window of the given number of rows, which should be
+// at least [MinShiftRows]. It keeps f, which must not change meanwhile.
+func (f *Fitted) Window(size int) (*Window, error) {
+	if err := f.validate(); err != nil {
+		return nil, err
+	}
+	if size < 1 {
+		return nil, fmt.Errorf("the window is %d rows; use 1 or more, and about %d or more to measure a shift", size, MinShiftRows)
+	}
+	return &Window{
+		fitted:    f,
+		entropies: slidingSum{size: size},
+		rows:      Logits{Classes: len(f.Classes)},
+		doubted:   slidingSum{size: size},
+		last:      f.Clean.Temperature,
+	}, nil
+}
+
+// Next adds a row, and returns what [Fitted.For] would for the rows now in the
+// window, except that the Temperature of transfer-adaptive is this row's own. A
+// row that is refused leaves the window as it was.
+func (w *Window) Next(logits []float64) (Adapted, error) {
+	f := w.fitted
+	if err := f.checkRows(Logits{Classes: len(logits), Values: logits}); err != nil {
+		if k := slices.IndexFunc(logits, func(v float64) bool { return !finite(v) }); k >= 0 {
+			err = fmt.Errorf("logit %d is %v; logits must be finite", k, logits[k]) // the window does not know the row's number
+		}
+		return Adapted{}, err
+	}
+	sum := w.entropies.add(rowEntropy(logits, float64(f.shiftTemperature())))
+	rows := len(w.entropies.slots)
+	a := f.adapt(sum/float64(rows), rows)
+	switch f.Method {
+	case methodAdaptive:
+		a.Temperature = float64(a.Calibrator.(adaptive).temperature(logits))
+	case methodATC:
+		if w.rows.Rows() < rows {
+			w.rows.Values = append(w.rows.Values, logits...)
+		} else {
+			copy(w.rows.Row(w.doubted.next), logits)
+		}
+		doubt := 0.0
+		if f.doubts(logits) {
+			doubt = 1
+		}
+		w.last = matchErrors(w.rows, int(w.doubted.add(doubt)), w.last)
+		a.use(w.last)
+	}
+	return a, nil
+}
+
+// A slidingSum sums the latest size values. It never subtracts, so a value that
+// has left leaves no rounding error behind.
+type slidingSum struct {
+	size int
+	// Slots before next hold this lap's values. Each of the others holds the sum of
+	// the last lap's values from there on.
+	slots []float64
+	next  int
+	lap   float64 // the sum of this lap's values
+}
+
+// add returns the sum with value in it.
+func (s *slidingSum) add(value float64) float64 {
+	if len(s.slots) < s.size {
+		s.slots = append(s.slots, 0)
+	}
+	s.slots[s.next] = value
+	s.next++
+	s.lap += value
+	sum := s.lap
+	if s.next < len(s.slots) {
+		sum += s.slots[s.next]
+	}
+	if s.next == s.size {
+		for i := s.size - 2; i >= 0; i-- {
+			s.slots[i] += s.slots[i+1]
+		}
+		s.next, s.lap = 0, 0
+	}
+	return sum
+}
