@@ -1,0 +1,259 @@
+package logitfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/calgrid/calgrid/internal/fault"
+)
+
+// matcher takes labels to classes: by name, else as numbers from 0.
+type matcher struct {
+	count    int
+	names    []string
+	byName   map[string]int
+	byNumber map[float64]int // not nil if every name is a number
+}
+
+func newMatcher(names []string, count int) *matcher {
+	m := &matcher{count: count, names: names, byName: map[string]int{}, byNumber: map[float64]int{}}
+	for class, name := range names {
+		m.byName[fold(name)] = class
+		if number, ok := parseNumber([]byte(name)); ok {
+			m.byNumber[number] = class
+		}
+	}
+	for class, name := range names {
+		m.byName[name] = class
+	}
+	if len(m.byNumber) < max(len(names), 1) {
+		m.byNumber = nil
+	}
+	return m
+}
+
+func (m *matcher) match(label []byte) (int, error) {
+	if class, ok := m.byName[string(label)]; ok {
+		return class, nil
+	}
+	if len(label) == 0 {
+		return Unlabelled, nil
+	}
+	if number, ok := parseNumber(label); ok {
+		return m.matchNumber(number)
+	}
+	name := fold(decodeName(bytes.TrimPrefix(label, []byte("__label__"))))
+	if class, ok := m.byName[name]; ok {
+		return class, nil
+	}
+	switch truth := slices.Index([]string{"false", "true"}, name); {
+	case truth >= 0 && m.count == 2:
+		return truth, nil
+	case isMissing(label):
+		return Unlabelled, nil
+	case m.names == nil:
+		return 0, fmt.Errorf("the label %.40q is a name; list the names in the order of the scores with --classes", label)
+	}
+	return 0, fmt.Errorf("the label %.40q is none of the classes %.40q; mend it, or list the classes with --classes", label, m.names[:min(len(m.names), 20)])
+}
+
+func (m *matcher) matchNumber(number float64) (int, error) {
+	if class, ok := m.byNumber[number]; ok {
+		return class, nil
+	}
+	switch {
+	case number == Unlabelled || math.IsNaN(number):
+		return Unlabelled, nil
+	case m.byNumber != nil:
+		return 0, fmt.Errorf("the label %v is none of the classes in --classes; mend one or the other", number)
+	case number != math.Trunc(number):
+		return 0, fmt.Errorf("the label %v is not a whole number; give the index of the true class", number)
+	case number == float64(m.count):
+		list := "1,2"
+		for class := 3; class <= m.count && m.count <= 20; class++ {
+			list += "," + strconv.Itoa(class)
+		}
+		if m.count > 20 {
+			list = fmt.Sprintf("$(seq -s, %d)", m.count)
+		}
+		return 0, fmt.Errorf("the label %v is out of the range 0 to %d; if the labels count from 1, pass --classes %s", number, m.count-1, list)
+	case number < 0 || number > float64(m.count):
+		return 0, fmt.Errorf("the label %v is out of the range 0 to %d; give the index of the true class, or -1 for none", number, m.count-1)
+	}
+	return int(number), nil
+}
+
+// separateLabels reads the labels of file from a file of their own, or from its archive.
+func (s *Stream) separateLabels(file *File) ([]int, error) {
+	var in *input
+	var err error
+	if s.options.Labels == "" {
+		archive := *s.in
+		archive.name = archive.name[:len(archive.name)-len(archive.member)-1]
+		if in, err = archive.array(s.labelArray); err != nil {
+			return nil, archive.blame(err)
+		}
+	} else {
+		if in, err = openInput(s.options.Labels, s.options); err != nil {
+			return nil, err
+		}
+		defer in.close()
+		if archive := in; archive.archive != nil {
+			if in, err = archive.chooseLabels(s.options.Split); err != nil {
+				return nil, archive.blame(err)
+			}
+		}
+	}
+	rows := file.Logits.Rows()
+	labels, err := readLabels(in, newMatcher(file.Classes, file.Logits.Classes), rows)
+	if err != nil {
+		return nil, in.blame(err)
+	}
+	if len(labels) != rows {
+		hint := ""
+		if len(labels) == rows+1 && labels[0] == 0 && !in.isArray {
+			hint = " (if its first line, 0, is a header, change it to label)"
+		}
+		return nil, fault.Inputf("%s has %d labels%s, but %s has %d rows; give one label for each row, in the same order", in.name, len(labels), hint, file.Name, rows)
+	}
+	return labels, nil
+}
+
+// labelSource yields classes until io.EOF.
+type labelSource struct {
+	next  func() (int, error)
+	place func() place
+}
+
+func readLabels(in *input, m *matcher, expected int) ([]int, error) {
+	start := textLabels
+	if in.isArray {
+		start = arrayLabels
+	}
+	source, err := start(in, m)
+	if err != nil {
+		return nil, err
+	}
+	for labels := make([]int, 0, expected); len(labels) < maxValues; {
+		class, err := source.next()
+		if errors.Is(err, io.EOF) {
+			return labels, nil
+		} else if err != nil {
+			return nil, source.place().blame(err)
+		}
+		labels = append(labels, class)
+	}
+	return nil, errTooMany
+}
+
+func arrayLabels(in *input, m *matcher) (labelSource, error) {
+	a, err := readArrayHeader(in)
+	if err != nil {
+		return labelSource{}, err
+	}
+	if a.rows == 1 && a.columns != m.count {
+		a.rows, a.columns = a.columns, 1
+	}
+	row := make([]float64, a.columns)
+	return labelSource{place: a.place, next: func() (int, error) {
+		if a.isText() {
+			if err := a.nextRaw(); err != nil {
+				return 0, err
+			}
+			return m.match(a.text())
+		}
+		if _, err := a.next(row); err != nil {
+			return 0, err
+		}
+		if len(row) == 1 {
+			return m.matchNumber(row[0])
+		}
+		hot := slices.Index(row, 1)
+		if hot >= 0 {
+			row[hot] = 0
+		}
+		if hot < 0 || len(row) != m.count || slices.Max(row) != 0 || slices.Min(row) != 0 {
+			return 0, fmt.Errorf("has %d numbers, and is not one-hot; give one label for each row", len(row))
+		}
+		return hot, nil
+	}}, nil
+}
+
+var startsAnyList = regexp.MustCompile(`^\s*\[`)
+
+func jsonLabels(l *lines, m *matcher) (labelSource, error) {
+	values, err := newJSONValues(l, startsAnyList)
+	if err != nil {
+		return labelSource{}, err
+	}
+	return labelSource{place: values.place, next: func() (int, error) {
+		value, err := values.value()
+		if err != nil {
+			return 0, err
+		}
+		if value[0] != '{' {
+			return m.match(scalar(value))
+		}
+		var object map[string]json.RawMessage
+		if err := unmarshal(value, &object); err != nil {
+			return 0, err
+		}
+		return m.match(labelOf(object))
+	}}, nil
+}
+
+// textLabels reads one label a line, or the labels' column of a table with a header.
+func textLabels(in *input, m *matcher) (labelSource, error) {
+	l := newLines(in)
+	if l.isJSON() {
+		return jsonLabels(l, m)
+	}
+	var cells [][]byte
+	var separator byte // none: a line is one cell
+	column, started := 0, false
+	return labelSource{place: l.place, next: func() (int, error) {
+		for {
+			line, err := l.next()
+			if err != nil {
+				return 0, err
+			}
+			if line[0] == '#' {
+				continue
+			}
+			if cells, err = l.cells(cells, separator); err != nil {
+				return 0, err
+			}
+			if column >= len(cells) {
+				return 0, fmt.Errorf("has no column %d; mend the row", column+1)
+			}
+			class, err := m.match(cells[column])
+			if started || err == nil && string(line) != ",0" {
+				started = true
+				return class, err
+			}
+			started = true
+			names, _ := splitCells(nil, line, separatorOf(line))
+			at := slices.IndexFunc(names, func(name []byte) bool { return isLabelName(string(name)) })
+			if at < 0 && len(names) == 2 && isOtherName(string(names[0])) {
+				at = 1
+			}
+			switch {
+			case at >= 0 && len(names) > 1 && !isLabelName(string(line)):
+				column, separator = at, separatorOf(line)
+			case at < 0 && len(names) > 1 && looksNumeric(names[0]) && !looksNumeric(line):
+				return 0, errors.New("has several columns; give one label a line, or a header that calls their column label")
+			case at < 0 && looksNumeric(line):
+				return class, err
+			case at < 0:
+				in.warnf("read %s as a header, since %.40q is no class", l.place(), line)
+			}
+		}
+	}}, nil
+}
