@@ -63,17 +63,6 @@ func (b batch) maskKeys() []uint64 {
 	return keys
 }
 
-// finish marks the passes as run and returns how many rows that completes.
-func (b batch) finish() (rows int) {
-	for _, p := range b {
-		t := p.text.whole()
-		if t.pending--; t.pending == 0 {
-			rows += len(t.rows)
-		}
-	}
-	return rows
-}
-
 // split cuts b into batches of at most budget tokens, or of one text. They are even,
 // because a small remainder would run at a lower rate.
 func (b batch) split(budget int) []batch {

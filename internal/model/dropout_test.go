@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/calgrid/calgrid/internal/model/graph"
+	"github.com/calgrid/calgrid/internal/model/ort"
 )
 
 // The reference moments come from 200,000 passes of PyTorch in train mode. With
@@ -72,7 +73,7 @@ func checkSites(t *testing.T, m *Model, row []string, wantSites int, wantLogits 
 			picks[i] = int32(site)
 		}
 	}
-	outputs, err := m.session.Run(t.Context(), append(feed, matrix(1, []float32{0})))
+	outputs, err := m.session.Run(t.Context(), append(feed, matrix(1, []float32{0}), ort.Tensor{Shape: []int64{1}, Data: []int64{1}}))
 	check(t, err)
 	checkClose(t, texts[0].keepScored(widen(outputs[0].Data.([]float32))), wantLogits, logitTolerance)
 }

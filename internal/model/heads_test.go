@@ -107,15 +107,16 @@ func TestWindowsAreSentencesOfTheirOwnInEveryPass(t *testing.T) {
 	windows = slices.Concat(windows, [][]string{other[:4], other[4:]}, windows)
 	for _, opts := range []Options{
 		{},
+		{Features: true},
 		{Dropout: &Dropout{Rate: 0.2, Samples: 3}},
 		{Perturb: &Perturbation{Epsilons: []float64{0.05}, Temperature: 1}},
 	} {
-		want, done := infer(t, m, windows, opts), 0
-		opts.MaxLength, opts.Progress = 6, func(rows int) { done += rows }
+		want := infer(t, m, windows, opts)
+		opts.MaxLength = 6
 		got := infer(t, m, rows, opts)
-		checkClose(t, slices.Concat(append(got.Perturbed, got.Logits)...), slices.Concat(append(want.Perturbed, want.Logits)...), 0)
-		if done != len(rows) || got.Truncated != 0 {
-			t.Errorf("%d rows were reported and %d cut, want 3 and 0", done, got.Truncated)
+		checkClose(t, slices.Concat(append(got.Perturbed, got.Logits, got.Features)...), slices.Concat(append(want.Perturbed, want.Logits, want.Features)...), 0)
+		if got.Truncated != 0 {
+			t.Errorf("%d rows were cut, want 0", got.Truncated)
 		}
 	}
 }

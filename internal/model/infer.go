@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/calgrid/calgrid/internal/model/graph"
-	"github.com/calgrid/calgrid/internal/model/ort"
 )
 
 // Options adjusts a call to Infer.
@@ -26,9 +24,8 @@ type Options struct {
 	Dropout *Dropout
 	// Perturb, if set, asks for Output.Perturbed. It excludes Dropout.
 	Perturb *Perturbation
-	// Progress, if set, is told how many more rows are done. Calls do not overlap,
-	// and add up to the number of rows.
-	Progress func(rows int)
+	// Features asks for Output.Features. It excludes Dropout.
+	Features bool
 }
 
 // Dropout is the method of Gal and Ghahramani, "Dropout as a Bayesian
@@ -49,6 +46,10 @@ type Output struct {
 	Logits []float64
 	// Perturbed has, for each of Options.Perturb's epsilons, logits laid out as Logits.
 	Perturbed [][]float64
+	// Features has FeatureWidth numbers for each row of Logits, if they were asked for:
+	// what the last linear layer reads, from the unperturbed input.
+	Features     []float64
+	FeatureWidth int
 	// Truncated counts the rows that were cut.
 	Truncated int
 }
@@ -62,6 +63,8 @@ func (o Options) check() error {
 			return fmt.Errorf("the number of dropout samples is %d; it must be at least 1", d.Samples)
 		case o.Perturb != nil:
 			return errors.New("dropout and perturbation do not combine; ask for them in separate calls")
+		case o.Features:
+			return errors.New("dropout and features do not combine; ask for them in separate calls")
 		}
 	}
 	if o.Perturb != nil {
@@ -95,6 +98,10 @@ func (m *Model) Infer(ctx context.Context, rows [][]string, opts Options) (*Outp
 			out.Perturbed = append(out.Perturbed, inRowOrder(texts, len(rows), func(t *text) []float64 { return t.perturbed[i] }))
 		}
 	}
+	if opts.Features && len(rows) > 0 {
+		out.Features = inRowOrder(texts, len(rows), func(t *text) []float64 { return t.features })
+		out.FeatureWidth = len(out.Features) / (len(out.Logits) / out.Classes)
+	}
 	return out, nil
 }
 
@@ -104,7 +111,7 @@ type text struct {
 	rows      []int       // that have these tokens
 	logits    [][]float64 // of each pass
 	perturbed [][]float64 // logits for each epsilon
-	pending   int         // passes still to run, those of windows included
+	features  []float64
 
 	// A long sentence is the text of its first window. The later ones have no rows.
 	windows []*text
@@ -119,18 +126,18 @@ func (t *text) damaged(what string, value float64) error {
 		t.whole().rows[0]+1, what, value, weightsFile)
 }
 
-func inRowOrder(texts []*text, rows int, logitsOf func(*text) []float64) []float64 {
+func inRowOrder(texts []*text, rows int, valuesOf func(*text) []float64) []float64 {
 	byRow := make([][]float64, rows)
 	for _, t := range texts {
 		if t.first != nil {
 			continue
 		}
-		logits := slices.Clip(logitsOf(t))
+		values := slices.Clip(valuesOf(t))
 		for _, window := range t.windows {
-			logits = append(logits, logitsOf(window)...)
+			values = append(values, valuesOf(window)...)
 		}
 		for _, row := range t.rows {
-			byRow[row] = logits
+			byRow[row] = values
 		}
 	}
 	return slices.Concat(byRow...)
@@ -191,7 +198,7 @@ func (m *Model) runPasses(ctx context.Context, texts []*text, opts Options) erro
 	}
 	var passes []pass
 	for _, t := range texts {
-		t.logits, t.pending = make([][]float64, samples), samples*(1+len(t.windows))
+		t.logits = make([][]float64, samples)
 		var key uint64
 		for _, symbol := range t.symbols {
 			key = graph.Key(key, symbol)
@@ -201,65 +208,15 @@ func (m *Model) runPasses(ctx context.Context, texts []*text, opts Options) erro
 		}
 	}
 
-	var progress sync.Mutex
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(m.runtime.Threads())
 	for _, b := range planBatches(passes, m.runtime.Threads(), m.runtime.IsCUDA()) {
 		if running.Err() != nil {
 			break
 		}
-		group.Go(func() error {
-			if err := m.runBatch(running, b, masks, opts.Perturb); err != nil {
-				return err
-			}
-			progress.Lock()
-			defer progress.Unlock()
-			if rows := b.finish(); rows > 0 && opts.Progress != nil {
-				opts.Progress(rows)
-			}
-			return nil
-		})
+		group.Go(func() error { return m.runBatch(running, b, masks, opts) })
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-func (m *Model) runBatch(ctx context.Context, b batch, masks *graph.Masks, perturbation *Perturbation) error {
-	logits, err := m.forward(ctx, b, masks, matrix(1, []float32{0}))
-	if err != nil {
-		return err
-	}
-	for i, p := range b {
-		p.text.logits[p.number] = logits[i]
-	}
-	if perturbation == nil {
-		return nil
-	}
-	return m.perturb(ctx, b, perturbation)
-}
-
-// forward returns the logits of each of a batch's passes.
-func (m *Model) forward(ctx context.Context, b batch, masks *graph.Masks, shift ort.Tensor) ([][]float64, error) {
-	if m.export != nil {
-		return m.export.forward(ctx, m.session, b)
-	}
-	outputs, err := m.session.Run(ctx, append(m.network.feed(b, masks), shift))
-	if err != nil {
-		return nil, fmt.Errorf("run %d texts of %d tokens: %w", len(b), b.tokens(), err)
-	}
-	values := outputs[0].Data.([]float32)
-	each := len(values) / len(b)
-	logits := make([][]float64, len(b))
-	for i, p := range b {
-		logits[i] = make([]float64, each)
-		for j, z := range values[i*each : (i+1)*each] {
-			if !finite(float64(z)) {
-				return nil, p.text.damaged("logit", float64(z))
-			}
-			logits[i][j] = float64(z)
-		}
-		logits[i] = p.text.keepScored(logits[i])
-	}
-	return logits, nil
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

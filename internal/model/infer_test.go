@@ -10,7 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/calgrid/calgrid/internal/model/graph"
 	"github.com/calgrid/calgrid/internal/model/modeltest"
+	"github.com/calgrid/calgrid/internal/model/ort"
 )
 
 func checkRuns(t *testing.T, m *Model, want expected) {
@@ -93,10 +95,9 @@ func TestEqualRowsAreComputedOnceAndCountedEach(t *testing.T) {
 		t.Errorf("got %d distinct texts, want 3", len(texts))
 	}
 	for _, dropout := range []*Dropout{nil, {Rate: 0.1, Samples: 200}} {
-		done := 0
-		out := infer(t, m, rows, Options{MaxLength: 8, Dropout: dropout, Progress: func(rows int) { done += rows }})
-		if done != len(rows) || out.Truncated != 2 {
-			t.Errorf("dropout %v: %d rows were reported and %d cut, want 5 and 2", dropout, done, out.Truncated)
+		out := infer(t, m, rows, Options{MaxLength: 8, Dropout: dropout})
+		if len(out.Logits) != len(rows)*out.Classes || out.Truncated != 2 {
+			t.Errorf("dropout %v: %d rows have logits and %d were cut, want 5 and 2", dropout, len(out.Logits)/out.Classes, out.Truncated)
 		}
 	}
 }
@@ -128,14 +129,27 @@ func TestNoRows(t *testing.T) {
 	}
 }
 
+// watchedNetwork calls onFeed before each batch.
+type watchedNetwork struct {
+	network
+	onFeed func()
+}
+
+func (n watchedNetwork) feed(b batch, masks *graph.Masks) []ort.Tensor {
+	n.onFeed()
+	return n.network.feed(b, masks)
+}
+
 func TestCancellingStopsInfer(t *testing.T) {
 	m := load(t, modeltest.Dir(t, "bert"), 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	calls := 0
-	_, err := m.Infer(ctx, randomRows(500, 30), Options{Progress: func(int) { calls++; cancel() }})
-	if !errors.Is(err, context.Canceled) || calls != 1 {
-		t.Errorf("got error %v after %d batches, want cancellation after 1", err, calls)
+	m.network = watchedNetwork{m.network, func() { calls++; cancel() }}
+	_, err := m.Infer(ctx, randomRows(500, 30), Options{})
+	// The second batch may already be waiting for the thread.
+	if !errors.Is(err, context.Canceled) || calls > 2 {
+		t.Errorf("got error %v after %d batches, want cancellation within 2", err, calls)
 	}
 }
 

@@ -11,7 +11,8 @@
 // checkpoint.
 //
 // [Options] choose between plain logits, Monte Carlo [Dropout], and ODIN's [Perturbation],
-// whose input gradient is a second graph on the same weights.
+// whose input gradient is a second graph on the same weights. They can also ask for the
+// features that the last linear layer reads.
 //
 // For any other architecture, [Choose] picks the user's own model.onnx, which gives
 // plain logits only.
@@ -45,6 +46,7 @@ type Info struct {
 	Export       string   // the file of the user's own ONNX graph, if that is what runs
 	NoDropout    bool     // Options.Dropout is not on offer
 	NoGradients  bool     // nor is Options.Perturb, but for an epsilon of 0
+	NoFeatures   bool     // nor is Options.Features
 	Warnings     []string // of what is odd but may be meant
 }
 
@@ -100,7 +102,7 @@ func Load(rt *ort.Runtime, files Files) (*Model, error) {
 }
 
 func (m *Model) open(p graph.Program) (*ort.Session, error) {
-	session, err := m.runtime.NewSession(p.ONNX, filepath.Dir(m.weightsPath), p.Inputs, []string{graph.Output})
+	session, err := m.runtime.NewSession(p.ONNX, filepath.Dir(m.weightsPath), p.Inputs, p.Outputs)
 	if err != nil {
 		return nil, fmt.Errorf("load %s: %w", m.weightsPath, err)
 	}

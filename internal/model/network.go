@@ -13,14 +13,14 @@ import (
 type network interface {
 	// encode reads one row of Infer. A tagger leaves no word out.
 	encode(row []string, maxLength int) (encoding, error)
-	// feed returns the leading inputs of both graphs: all but the last. With nil
+	// feed returns the inputs that both graphs begin with. With nil
 	// masks there is no dropout.
 	feed(b batch, masks *graph.Masks) []ort.Tensor
 	// forward returns the graph of the logits: [texts, classes], or for a tagger
-	// [texts·tokens, classes]. Its last input, [graph.Shift], is added to the
-	// embeddings that ODIN perturbs.
+	// [texts·tokens, classes]. [graph.Features] has the same rows. Its last inputs are
+	// [graph.Shift], which is added to the embeddings that ODIN perturbs, and [graph.FeatureRows].
 	forward(file string, extents map[string]graph.Extent) graph.Program
-	// gradient returns the graph that takes [graph.Seed] in place of the shift, and
+	// gradient returns the graph that takes [graph.Seed] in place of those two, and
 	// gives the gradient of Σ seed·logits by those embeddings: [texts·tokens, width].
 	// It is only run without dropout.
 	gradient(file string, extents map[string]graph.Extent) graph.Program

@@ -18,6 +18,8 @@ func (i Info) Refuses(opts Options) error {
 		return fmt.Errorf("the graph in %s offers no dropout", i.Export)
 	case i.NoGradients && opts.Perturb != nil && slices.ContainsFunc(opts.Perturb.Epsilons, func(epsilon float64) bool { return epsilon != 0 }):
 		return fmt.Errorf("the graph in %s offers no gradients", i.Export)
+	case i.NoFeatures && opts.Features:
+		return fmt.Errorf("the graph in %s offers no features", i.Export)
 	}
 	return nil
 }

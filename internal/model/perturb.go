@@ -64,7 +64,7 @@ func (m *Model) perturb(ctx context.Context, b batch, p *Perturbation) error {
 				shift = append(shift, float32(p.Epsilons[moved.number])*sign)
 			}
 		}
-		logits, err := m.forward(ctx, part, nil, matrix(len(part)*part.tokens(), shift))
+		logits, _, err := m.forward(ctx, part, nil, matrix(len(part)*part.tokens(), shift), false)
 		if err != nil {
 			return fmt.Errorf("with epsilons %v: %w", p.Epsilons, err)
 		}

@@ -84,7 +84,7 @@ func checkGradients(t *testing.T, m *Model, c gradientCase) {
 					shift[j] = float32(epsilon * math.Copysign(1, g))
 				}
 			}
-			logits, err := m.forward(t.Context(), b, nil, matrix(b.tokens(), shift))
+			logits, _, err := m.forward(t.Context(), b, nil, matrix(b.tokens(), shift), false)
 			check(t, err)
 			return logits[0]
 		}
@@ -168,16 +168,9 @@ func TestEpsilonZeroIsPlainAndNeedsNoGradient(t *testing.T) {
 	if m.gradients != nil {
 		t.Error("the gradient's graph was loaded")
 	}
-	done := 0
-	out := infer(t, m, rows, Options{
-		Perturb:  &Perturbation{Epsilons: []float64{0.01, 0}, Temperature: 1},
-		Progress: func(rows int) { done += rows },
-	})
+	out := infer(t, m, rows, Options{Perturb: &Perturbation{Epsilons: []float64{0.01, 0}, Temperature: 1}})
 	checkClose(t, out.Logits, plain, 0)
 	checkClose(t, out.Perturbed[1], plain, 0)
-	if done != len(rows) {
-		t.Errorf("%d rows were reported, want %d", done, len(rows))
-	}
 }
 
 func TestSeedOfATaggerMatchesFiniteDifferences(t *testing.T) {

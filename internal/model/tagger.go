@@ -45,15 +45,15 @@ func (n *transformer) encodeWords(words []string, maxLength int) (encoding, erro
 	return sentence, nil
 }
 
-// keepScored takes, of the logits that a graph gives for a text, those that are its result.
-func (e encoding) keepScored(logits []float64) []float64 {
+// keepScored takes, of the logits or features that a graph gives for a text, those that are its result.
+func (e encoding) keepScored(values []float64) []float64 {
 	if e.scored == nil {
-		return logits
+		return values
 	}
-	classes := len(logits) / e.tokens
-	kept := make([]float64, 0, len(e.scored)*classes)
+	width := len(values) / e.tokens
+	kept := make([]float64, 0, len(e.scored)*width)
 	for _, token := range e.scored {
-		kept = append(kept, logits[token*classes:][:classes]...)
+		kept = append(kept, values[token*width:][:width]...)
 	}
 	return kept
 }

@@ -29,6 +29,7 @@ type transformer struct {
 	encoder   encoder
 	tokenizer *tokenize.Tokenizer
 	tape      graph.Tape
+	features  graph.Value
 	logits    graph.Value
 }
 
@@ -50,7 +51,8 @@ func (a architecture) read(c *checkpoint, s source) (network, error) {
 	if !c.info.Tagger {
 		features = a.pool(&n.tape, features, n.encoder.width)
 	}
-	n.logits = n.tape.Linear(n.tape.Dropout(features), head, outputs)
+	n.features = n.tape.Dropout(features)
+	n.logits = n.tape.Linear(n.features, head, outputs)
 	if outputs == 1 {
 		n.logits, c.info.Labels = n.tape.PrependZero(n.logits), s.config.twoLabels()
 		c.info.Warnings = append(c.info.Warnings, fmt.Sprintf("the model has one output, which is read as the log-odds of %q against %q; "+
@@ -141,7 +143,7 @@ func (n *transformer) feed(b batch, masks *graph.Masks) []ort.Tensor {
 }
 
 func (n *transformer) forward(file string, extents map[string]graph.Extent) graph.Program {
-	return n.tape.Forward(n.logits, file, extents)
+	return n.tape.Forward(n.logits, n.features, file, extents)
 }
 
 func (n *transformer) gradient(file string, extents map[string]graph.Extent) graph.Program {

@@ -8,7 +8,7 @@ import (
 
 // Gradient returns the graph that takes [Seed] as its last input, and gives the
 // gradient of Σ seed·result by the value marked with [Tape.Shift]. It ignores dropout.
-// The arguments are those of [Tape.Forward].
+// file and extents are as for [Tape.Forward].
 func (t *Tape) Gradient(result Value, file string, extents map[string]Extent) Program {
 	r := reversal{lowering: t.lower(file, extents), gradients: make([]string, len(t.steps))}
 	r.input(Seed, typeFloat, 2)
@@ -28,7 +28,7 @@ func (t *Tape) Gradient(result Value, file string, extents map[string]Extent) Pr
 		}
 	}
 	r.output(Output, r.gradients[shifted], 2)
-	return Program{ONNX: r.model(), Inputs: append(t.Inputs(), Seed)}
+	return Program{ONNX: r.model(), Inputs: append(t.Inputs(), Seed), Outputs: []string{Output}}
 }
 
 // reversal writes the nodes that carry a gradient back along a tape.

@@ -2,17 +2,16 @@ package graph
 
 import "fmt"
 
-// Forward returns the graph of the matrix result, whose last input is [Shift]. Its
-// weights are external data in the file of the given base name; extents must place
-// every one of [Tape.Weights].
-func (t *Tape) Forward(result Value, file string, extents map[string]Extent) Program {
+// Forward returns the graph of the matrices logits and features, whose last inputs are
+// [Shift] and [FeatureRows]. Its weights are external data in the file of the given base
+// name; extents must place every one of [Tape.Weights].
+func (t *Tape) Forward(logits, features Value, file string, extents map[string]Extent) Program {
 	l := t.lower(file, extents)
 	l.input(Shift, typeFloat, 2)
 	for _, s := range t.steps {
 		l.names = append(l.names, l.step(s))
 	}
-	l.output(Output, l.names[result], 2)
-	return Program{ONNX: l.model(), Inputs: append(t.Inputs(), Shift)}
+	return l.forwardProgram(append(t.Inputs(), Shift), l.names[logits], l.names[features])
 }
 
 // lower begins a graph with the tape's inputs and weights.

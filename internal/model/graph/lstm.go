@@ -74,8 +74,8 @@ func (n BiLSTM) sites() *Tape {
 	}}
 }
 
-// Feed returns all inputs but the last, for texts of equal length with one key each
-// (see [Masks.Feed]). words has the table row of every word, text after text.
+// Feed returns the inputs that both graphs begin with, for texts of equal length with one
+// key each (see [Masks.Feed]). words has the table row of every word, text after text.
 // spellings has the character rows of every word, and is ignored if CharHidden is 0.
 func (n BiLSTM) Feed(words []int32, spellings [][]int32, masks *Masks, keys []uint64) []Input {
 	tokens := len(words) / len(keys)
@@ -98,8 +98,8 @@ func (n BiLSTM) Feed(words []int32, spellings [][]int32, masks *Masks, keys []ui
 	return append(inputs, masks.Feed(n.sites(), keys, tokens)...)
 }
 
-// Forward returns the graph of the logits. Its last input, [Shift], is added to the
-// whole input of the sentence LSTM. file and extents are as for [Tape.Forward].
+// Forward returns the graph of the logits and features. [Shift] is added to the whole
+// input of the sentence LSTM. The last inputs, file and extents are as for [Tape.Forward].
 func (n BiLSTM) Forward(file string, extents map[string]Extent) Program {
 	l := n.lower(Shift, file, extents)
 	x := l.dropout(l.node("Add", []string{l.embed(), Shift}), l.tape.sites[0])
@@ -108,8 +108,8 @@ func (n BiLSTM) Forward(file string, extents map[string]Extent) Program {
 	if n.Tagger {
 		features = l.reshape(l.transpose(states, 2, 0, 1, 3), -1, int64(2*n.Hidden))
 	}
-	l.output(Output, l.dense(l.dropout(features, l.tape.sites[1]), headWeight, headBias), 2)
-	return Program{ONNX: l.model(), Inputs: l.inputs}
+	features = l.dropout(features, l.tape.sites[1])
+	return l.forwardProgram(l.inputs, l.dense(features, headWeight, headBias), features)
 }
 
 // lstmLowering writes a BiLSTM as ONNX nodes.

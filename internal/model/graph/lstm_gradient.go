@@ -5,8 +5,8 @@ import "slices"
 // AttributeProto's field for a graph, and its AttributeType.
 const attrGraph, kindGraph = 6, 5
 
-// Gradient returns the graph that takes [Seed] in place of [Shift], and gives the
-// gradient of Σ seed·logits by the input of the sentence LSTM. It ignores the masks.
+// Gradient returns the graph that takes [Seed] in place of [Shift] and [FeatureRows], and
+// gives the gradient of Σ seed·logits by the input of the sentence LSTM. It ignores the masks.
 func (n BiLSTM) Gradient(file string, extents map[string]Extent) Program {
 	l := n.lower(Seed, file, extents)
 	m := n.sentenceLSTM()
@@ -20,7 +20,7 @@ func (n BiLSTM) Gradient(file string, extents map[string]Extent) Program {
 	}
 	sum := l.transpose(l.node("Add", parts), 1, 0, 2)
 	l.output(Output, l.reshape(sum, -1, int64(m.inputs)), 2)
-	return Program{ONNX: l.model(), Inputs: l.inputs}
+	return Program{ONNX: l.model(), Inputs: l.inputs, Outputs: []string{Output}}
 }
 
 // backpropagate returns one direction's share of the gradient by x. x and the states h
