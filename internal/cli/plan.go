@@ -91,8 +91,11 @@ func writePlan(w io.Writer, format string, staged *stage.Staged, plan *grid.Plan
 		text += fmt.Sprintf("  %s: %s\n      %s\n", r.Input, r.Source, r.ReadAs)
 	}
 	if plan.Cells() > 0 {
-		text += fmt.Sprintf("\n%s: %s on clean text and on %s, for each model\n", report.Count(plan.Cells(), "cell", "cells"),
+		text += fmt.Sprintf("\n%s: %s on clean text and on %s, for each model\n", report.Count(plan.Cells()-plan.OODCells(), "cell", "cells"),
 			report.Count(len(sweep.Methods), "method", "methods"), report.DescribeGrid(sweep))
+	}
+	if plan.OODCells() > 0 {
+		text += fmt.Sprintf("%s on labelled OOD sets, for the methods that need no pairs\n", report.Count(plan.OODCells(), "more cell", "more cells"))
 	}
 	if plan.GridPoints() > 0 {
 		text += fmt.Sprintf("\n%s: %s × %s, for each model, OOD set and aggregate\n", report.Count(plan.GridPoints(), "ODIN grid point", "ODIN grid points"),

@@ -7,3 +7,4 @@ tasks:
     ood:
       - {name: other, test: other.txt}
 seeds: [1, 2, 3]
+methods: [base, mcd, ts, ets, transfer-entropy, transfer-mmd, transfer-adaptive]

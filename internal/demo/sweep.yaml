@@ -10,5 +10,6 @@ tasks:
 noises: [charswap, eda, wordnet]
 intensities: [0.4]
 seeds: [1]
+methods: [base, mcd, ts, ets, transfer-entropy, transfer-mmd, transfer-adaptive]
 odin:
   epsilons: [-0.002, 0, 0.002, 0.005, 0.02]

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -25,24 +24,21 @@ type scored struct {
 	*predictions.Set
 	scores    []float64 // of each item
 	rowScores []float64 // of each row of logits
+	logOdds   bool      // the scores are the log-odds of a top probability
 	// These two are nil for a set without labels.
 	itemAccuracy []float64
 	accuracy     *float64 // over rows, which for a tagger are words
 }
 
-// scoreSets also returns the point of ODIN's grid that it used; msp is the point (0, 1).
+// scoreSets also returns the point of ODIN's grid that it used; every other detector has (0, 1).
 func scoreSets(ctx context.Context, scorer grid.Scorer, in grid.Inputs, sets ...grid.Passes) ([]scored, grid.Point, error) {
 	point := grid.Point{Temperature: 1}
-	switch scorer.Detector {
-	case grid.MSP:
-	case grid.ODIN:
+	if scorer.Detector == grid.ODIN {
 		searched, err := decodeResult[grid.Search](ctx, in, scorer.Search)
 		if err != nil {
 			return nil, point, err
 		}
 		point = searched.Best
-	default:
-		return nil, point, fmt.Errorf("this worker has no detector %q: upgrade it", scorer.Detector)
 	}
 	results := make([]scored, len(sets))
 	for i, passes := range sets {
@@ -50,8 +46,8 @@ func scoreSets(ctx context.Context, scorer grid.Scorer, in grid.Inputs, sets ...
 		if err != nil {
 			return nil, point, err
 		}
-		results[i].Set = set
-		if results[i].scores, results[i].rowScores, err = odinScores(set, point, scorer.Aggregate); err != nil {
+		results[i].Set, results[i].logOdds = set, grid.ScoresLogOdds(scorer.Detector)
+		if results[i].scores, results[i].rowScores, err = scoreSet(ctx, scorer, in, i, set, point); err != nil {
 			return nil, point, err
 		}
 		if set.Labelled {
@@ -85,7 +81,7 @@ func detect(ctx context.Context, spec *grid.DetectSpec, in grid.Inputs) (*grid.D
 		return nil, err
 	}
 	id, ood := sets[0], sets[1]
-	d := &grid.Detection{}
+	d := &grid.Detection{TruncatedRows: ood.TruncatedRows}
 	if d.DetectorScores, err = judge(spec.Scorer, point, id, ood); err != nil {
 		return nil, err
 	}

@@ -50,6 +50,11 @@ func (e *Executor) Run(ctx context.Context, job grid.Job, in grid.Inputs) ([]byt
 		return arrays.Encode(), err
 	case spec.Fit != nil:
 		return encodeScore(fit(ctx, spec.Fit, in))
+	case spec.Calibrator != nil:
+		return encodeScore(fitCalibrator(ctx, spec.Calibrator, in))
+	case spec.Distance != nil:
+		scores, err := measureDistances(ctx, spec.Distance, in)
+		return payload.Arrays{payload.Scores: scores}.Encode(), err
 	case spec.Cell != nil:
 		return encodeScore(scoreCell(ctx, spec.Cell, in))
 	case spec.Shift != nil:

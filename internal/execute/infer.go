@@ -20,7 +20,7 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 			return nil, err
 		}
 	}
-	options := model.Options{MaxLength: spec.MaxLength}
+	options := model.Options{MaxLength: spec.MaxLength, Features: spec.Features}
 	if d := spec.Dropout; d != nil {
 		options.Dropout = &model.Dropout{Rate: d.Rate, Samples: d.Samples, Seed: d.Seed}
 	}
@@ -42,6 +42,10 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 	arrays.SetCount(payload.TruncatedRows, output.Truncated)
 	for i, logits := range output.Perturbed {
 		arrays[payload.PerturbedLogits(spec.Perturb.Epsilons[i])] = logits
+	}
+	if spec.Features {
+		arrays[payload.Features] = output.Features
+		arrays.SetCount(payload.FeatureWidth, output.FeatureWidth)
 	}
 	if spec.Tagging {
 		for _, words := range shard.Rows {

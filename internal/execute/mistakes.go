@@ -46,7 +46,7 @@ func findMistakes(ctx context.Context, in grid.Inputs, texts grid.Texts, set sco
 	}
 	mistakes := make([]grid.ScoredText, len(picked))
 	for i, row := range picked {
-		mistakes[i] = grid.ScoredText{Text: show(rows[i], texts.Tagging), Score: probability(set.scores[row])}
+		mistakes[i] = grid.ScoredText{Text: show(rows[i], texts.Tagging), Score: set.shown(set.scores[row])}
 		if texts.Tagging {
 			mistakes[i].Words = set.words(row, rows[i])
 		} else {
@@ -56,7 +56,13 @@ func findMistakes(ctx context.Context, in grid.Inputs, texts grid.Texts, set sco
 	return mistakes, nil
 }
 
-func probability(logOdds float64) float64 { return 1 / (1 + math.Exp(-logOdds)) }
+// shown turns log-odds into a probability, and leaves any other score as it is.
+func (s scored) shown(score float64) float64 {
+	if !s.logOdds {
+		return score
+	}
+	return 1 / (1 + math.Exp(-score))
+}
 
 // answer describes one row of the unperturbed logits.
 func (s scored) answer(row int) *grid.Answer {
@@ -72,7 +78,7 @@ func (s scored) words(sentence int, words []string) []grid.ScoredText {
 	}
 	described := make([]grid.ScoredText, len(words))
 	for i, word := range words {
-		described[i] = grid.ScoredText{Text: cut(word), Score: probability(s.rowScores[first+i]), Answer: s.answer(first + i)}
+		described[i] = grid.ScoredText{Text: cut(word), Score: s.shown(s.rowScores[first+i]), Answer: s.answer(first + i)}
 	}
 	wrong := slices.IndexFunc(described, func(word grid.ScoredText) bool { return word.Answer.Wrong })
 	start := max(0, min(wrong-maxShownWords/2, len(words)-maxShownWords))

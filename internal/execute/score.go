@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"fmt"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,13 +17,6 @@ type source struct{ grid.Inputs }
 
 func (s source) Blob(ctx context.Context, digest string) ([]byte, error) {
 	return readBlob(ctx, s.Inputs, digest)
-}
-
-// shiftMeasures gives each transfer method its distance between clean and noisy logits.
-var shiftMeasures = map[string]func(clean, noisy calib.Logits) (float64, error){
-	grid.TransferEntropy:     calib.EntropyShift,
-	grid.TransferEntropyRows: calib.RowEntropyShift,
-	grid.TransferMMD:         calib.MMDShift,
 }
 
 func fit(ctx context.Context, spec *grid.FitSpec, in grid.Inputs) (*grid.Fit, error) {
@@ -74,8 +66,8 @@ func scoreCell(ctx context.Context, spec *grid.CellSpec, in grid.Inputs) (*grid.
 	if err != nil {
 		return nil, err
 	}
-	scores := &jobs.Scores{}
-	calibrator, err := chooseCalibrator(ctx, spec, in, target, scores)
+	chosen := &grid.Cell{}
+	calibrator, err := chooseCalibrator(ctx, spec, in, target, chosen)
 	if err != nil {
 		return nil, err
 	}
@@ -84,44 +76,8 @@ func scoreCell(ctx context.Context, spec *grid.CellSpec, in grid.Inputs) (*grid.
 		return nil, err
 	}
 	cell := grid.NewCell(diagnosis)
-	cell.Temperature, cell.Shift = scores.Temperature, scores.Shift
+	cell.Temperature, cell.Shift, cell.AtBound, cell.Beyond = chosen.Temperature, chosen.Shift, chosen.AtBound, chosen.Beyond
 	return cell, nil
-}
-
-// chooseCalibrator notes its temperature and shift in scores. It never reads the target's labels.
-func chooseCalibrator(ctx context.Context, spec *grid.CellSpec, in grid.Inputs, target *predictions.Set, scores *jobs.Scores) (calib.Calibrator, error) {
-	switch spec.Method {
-	case grid.MCD: // the logits are already the log of the passes' mean probabilities
-		return calib.Temperature(1), nil
-	case grid.Base:
-		scores.Temperature = new(1.0)
-		return calib.Temperature(1), nil
-	}
-	fitted, err := decodeResult[grid.Fit](ctx, in, spec.Fit)
-	if err != nil {
-		return nil, err
-	}
-	switch spec.Method {
-	case grid.TS:
-		scores.Temperature = &fitted.Temperature
-		return calib.Temperature(fitted.Temperature), nil
-	case grid.ETS:
-		scores.Temperature = &fitted.EnsembleTemperature
-		return calib.Ensemble{Temperature: fitted.EnsembleTemperature, Weights: fitted.EnsembleWeights}, nil
-	}
-
-	measure := shiftMeasures[spec.Method]
-	if measure == nil {
-		return nil, fmt.Errorf("this worker has no method %q: upgrade it", spec.Method)
-	}
-	clean, err := predictions.Load(ctx, source{in}, spec.Clean)
-	if err != nil {
-		return nil, err
-	}
-	shift, err := measure(target.SourceLogits(clean), target.Logits)
-	temperature := calib.Temperature(fitted.Temperature).Transfer(shift)
-	scores.Temperature, scores.Shift = new(float64(temperature)), &shift
-	return temperature, err
 }
 
 func measureShift(ctx context.Context, spec *grid.ShiftSpec, in grid.Inputs) (*jobs.ShiftScores, error) {

@@ -15,6 +15,10 @@ type Cell struct {
 	Bins [][3]float64 `json:"bins,omitempty"`
 	// Offsets holds each bootstrap replicate of ECE less the ECE, as a little-endian float32.
 	Offsets []byte `json:"offsets,omitempty"`
+	// AtBound means that a temperature fitted for this set alone ended at a bound of its range.
+	AtBound bool `json:"at_bound,omitempty"`
+	// Beyond means that the set's shift is outside the range that the method was fitted on.
+	Beyond bool `json:"beyond,omitempty"`
 }
 
 // NewCell fills all but the temperature and the shift.

@@ -71,7 +71,7 @@ type DetectorDetail struct {
 	// FPR and TPR trace the ROC curve from (0, 0) to (1, 1), in at most 101 points.
 	FPR []float64 `json:"fpr"`
 	TPR []float64 `json:"tpr"`
-	// Edges bound the bins of two histograms of the scores, which are log-odds. ID and OOD are counts.
+	// Edges bound the bins of two histograms of the scores: see [ScoresLogOdds]. ID and OOD are counts.
 	Edges []float64 `json:"edges"`
 	ID    []int     `json:"id_counts"`
 	OOD   []int     `json:"ood_counts"`
@@ -84,7 +84,7 @@ type DetectorDetail struct {
 type Mistake struct {
 	// Set is jobs.InDistribution or the OOD set's name.
 	Set string `json:"set"`
-	// Text is what the model read, cut if long. Score is the detector's, as a top probability.
+	// Text is what the model read, cut if long. Score is the detector's, with log-odds turned into a top probability.
 	Text  string  `json:"text"`
 	Score float64 `json:"score"`
 	// Predicted and Truth are labels; Truth is empty if unknown. A tagger has Words instead.

@@ -7,12 +7,10 @@ import (
 	"github.com/calgrid/calgrid/jobs"
 )
 
-var detectors = []string{MSP, ODIN}
-
 // detectionPlan remembers the jobs of one OOD set and aggregate.
 type detectionPlan struct {
 	jobs.Comparison
-	search          Key
+	search          Key   // zero without ODIN
 	scores, buckets []Key // one for each detector
 }
 
@@ -23,64 +21,78 @@ func aggregates(task *jobs.Task) []calib.Aggregate {
 	return []calib.Aggregate{calib.Sentence}
 }
 
-func (p *Plan) addDetection(m *modelPlan) {
-	if len(m.task.OOD) == 0 {
-		return
-	}
-	id := p.addPasses(m, "own", jobs.OODSet{Val: m.task.Val, Test: m.task.Test}, m.model.Labels)
-	if len(p.sweep.Methods) == 0 {
-		p.addClean(m, id.Val[0], id.Test[0])
-	}
-	labelled := []Passes{id.Test}
-	for i, set := range m.task.OOD {
-		m.ood = append(m.ood, p.addPasses(m, set.Name, set, m.model.OODLabels[i]))
+func (p *Plan) addDetection(m *modelPlan, id SplitPasses) {
+	// A task's test sets are numbered with its own as 0.
+	labelled, passes := []int{0}, []Passes{id.Test}
+	for i, set := range m.ood {
 		if m.model.OODLabels[i].Test != "" {
-			labelled = append(labelled, m.ood[i].Test)
+			labelled = append(labelled, i+1)
 		}
+		passes = append(passes, set.Test)
 	}
+	labelledPasses, distances := pick(passes, labelled...), p.addDistances(m)
 	for i, set := range m.task.OOD {
 		for _, aggregate := range aggregates(m.task) {
 			d := detectionPlan{Comparison: jobs.Comparison{Task: m.task.Name, Model: m.model.Name, OOD: set.Name, Aggregate: string(aggregate)}}
 			purpose := "detecting " + set.Name + " by " + d.Aggregate
-			d.search = p.add(m, purpose, Spec{Search: &SearchSpec{d.Aggregate, p.sweep.ODIN.Epsilons, p.sweep.ODIN.Temperatures, id, m.ood[i]}})
+			if hasODIN(p.sweep) {
+				d.search = p.add(m, purpose, Spec{Search: &SearchSpec{d.Aggregate, p.sweep.ODIN.Epsilons, p.sweep.ODIN.Temperatures, id, m.ood[i].SplitPasses}})
+			}
 			var texts []Texts
 			if aggregate == calib.Sentence || aggregate == calib.Mean {
 				texts = []Texts{{m.task.Test.Shards, nil, m.task.Tagging}, {set.Test.Shards, p.oodNoise(set, set.Test), m.task.Tagging}}
 			}
-			for _, detector := range detectors {
-				scorer := Scorer{Detector: detector, Aggregate: d.Aggregate}
-				if detector == ODIN {
-					scorer.Search = d.search
+			for _, detector := range p.sweep.Detectors {
+				scorer := func(sets ...int) Scorer {
+					s := Scorer{Detector: detector, Aggregate: d.Aggregate}
+					if detector == ODIN {
+						s.Search = d.search
+					} else if ReadsFeatures(detector) {
+						s.Distances = pick(distances[detector], sets...)
+					}
+					return s
 				}
-				d.scores = append(d.scores, p.add(m, purpose, Spec{Detect: &DetectSpec{scorer, id.Test, m.ood[i].Test, texts}}))
-				d.buckets = append(d.buckets, p.add(m, purpose, Spec{Buckets: &BucketsSpec{scorer, labelled}}))
+				d.scores = append(d.scores, p.add(m, purpose, Spec{Detect: &DetectSpec{scorer(0, i+1), id.Test, m.ood[i].Test, texts}}))
+				d.buckets = append(d.buckets, p.add(m, purpose, Spec{Buckets: &BucketsSpec{scorer(labelled...), labelledPasses}}))
 			}
 			m.detections = append(m.detections, d)
 		}
 	}
 }
 
-func (p *Plan) addPasses(m *modelPlan, name string, set jobs.OODSet, labels jobs.Labels) SplitPasses {
-	add := func(purpose string, split jobs.Split, labels string) (passes Passes) {
-		for _, perturb := range p.perturbations() {
-			mode := InferSpec{Perturb: perturb, Noise: p.oodNoise(set, split)}
-			passes = append(passes, p.addInference(m, purpose, split, labels, mode))
-		}
-		return passes
+func pick[T any](items []T, indexes ...int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = items[index]
 	}
-	return SplitPasses{add(name+" validation rows", set.Val, labels.Val), add(name+" test rows", set.Test, labels.Test)}
+	return picked
 }
 
-// oodNoise returns nil unless the set is a noise entry.
-func (p *Plan) oodNoise(set jobs.OODSet, split jobs.Split) *NoiseSpec {
-	return p.noiseSpec(split, set.Noise, []float64{set.Intensity}, 0)
+// addDistances returns, for each detector that reads features, the jobs that score the task's test rows
+// and then each OOD set's. Features have passes of their own, since they are far larger than logits.
+func (p *Plan) addDistances(m *modelPlan) map[string][]Key {
+	if !slices.ContainsFunc(p.sweep.Detectors, ReadsFeatures) {
+		return nil
+	}
+	val := p.addInference(m, "own validation rows", m.task.Val, m.model.Labels.Val, InferSpec{Features: true})
+	distances := map[string][]Key{}
+	for _, set := range append([]jobs.OODSet{{Name: "own", Test: m.task.Test}}, m.task.OOD...) {
+		purpose := set.Name + " test rows"
+		target := p.addInference(m, purpose, set.Test, "", InferSpec{Noise: p.oodNoise(set, set.Test), Features: true})
+		for _, detector := range p.sweep.Detectors {
+			if ReadsFeatures(detector) {
+				distances[detector] = append(distances[detector], p.add(m, purpose, Spec{Distance: &DistanceSpec{distanceVersion, detector, val, target}}))
+			}
+		}
+	}
+	return distances
 }
 
 // perturbations returns one spec for each gradient that the grid needs, or one nil if it needs none.
 func (p *Plan) perturbations() []*PerturbSpec {
 	odin := p.sweep.ODIN
 	epsilons := slices.DeleteFunc(slices.Sorted(slices.Values(odin.Epsilons)), func(epsilon float64) bool { return epsilon == 0 })
-	if len(epsilons) == 0 {
+	if len(epsilons) == 0 || !hasODIN(p.sweep) {
 		return []*PerturbSpec{nil}
 	}
 	temperatures := []float64{1}
@@ -97,15 +109,19 @@ func (p *Plan) perturbations() []*PerturbSpec {
 func (o *Outcome) addDetection(sweep *jobs.Sweep, m *modelPlan, r *results) {
 	sets := []string{jobs.InDistribution}
 	for i, set := range m.task.OOD {
-		o.addLogits(m, "ood-"+set.Name, m.ood[i].Test[0])
 		if m.model.OODLabels[i].Test != "" {
 			sets = append(sets, set.Name)
 		}
 	}
 	for _, d := range m.detections {
-		o.addSearch(sweep.ODIN, m, d, r)
-		for i, detector := range detectors {
+		if hasODIN(sweep) {
+			o.addSearch(sweep.ODIN, m, d, r)
+		}
+		for i, detector := range sweep.Detectors {
 			detection, _ := decode[Detection](r, d.scores[i])
+			if detection.TruncatedRows > 0 && i == 0 && !hasODIN(sweep) { // the search counts both splits
+				o.warnf(m, "%d test rows of %s were cut to %d tokens", detection.TruncatedRows, d.OOD, m.model.MaxLength)
+			}
 			o.Tables.OOD = append(o.Tables.OOD, jobs.OODRow{Comparison: d.Comparison, Detector: detector, DetectorScores: detection.DetectorScores})
 			o.Details.Detectors = append(o.Details.Detectors, detection.detail(d.Comparison, detector, m.model.Classes))
 			buckets, _ := decode[[][]jobs.BucketScores](r, d.buckets[i])

@@ -1,6 +1,10 @@
 package grid
 
-import "github.com/calgrid/calgrid/jobs"
+import (
+	"slices"
+
+	"github.com/calgrid/calgrid/jobs"
+)
 
 // The detectors, by the names that tables use.
 const (
@@ -12,6 +16,17 @@ const (
 	Mahalanobis = "mahalanobis"
 	KNN         = "knn"
 )
+
+// Detectors returns the name of every detector.
+func Detectors() []string { return []string{MSP, ODIN, Energy, MaxLogit, Entropy, Mahalanobis, KNN} }
+
+// ReadsFeatures reports whether a detector reads what feeds a model's last layer, and not its logits.
+func ReadsFeatures(detector string) bool { return detector == Mahalanobis || detector == KNN }
+
+// ScoresLogOdds reports whether a detector's score is the log-odds of a top probability.
+func ScoresLogOdds(detector string) bool { return detector == MSP || detector == ODIN }
+
+func hasODIN(sweep *jobs.Sweep) bool { return slices.Contains(sweep.Detectors, ODIN) }
 
 // ScaledGradient is the value of odin.gradient that takes a gradient at each temperature.
 const ScaledGradient = "scaled"
@@ -70,6 +85,17 @@ type Scorer struct {
 	Aggregate string `json:"aggregate"`
 	// Search is the job that chose ODIN's point. Other detectors have none.
 	Search Key `json:"search,omitzero"`
+	// Distances holds the job that scored each of the spec's sets, for a detector that reads features.
+	Distances []Key `json:"distances,omitempty"`
+}
+
+// DistanceSpec fits a detector on the features of validation rows, and scores each row of a
+// set by its own. Its result is a payload.Arrays, which every aggregate and comparison shares.
+type DistanceSpec struct {
+	Version  int         `json:"version"`
+	Detector string      `json:"detector"`
+	Val      Predictions `json:"val"`
+	Target   Predictions `json:"target"`
 }
 
 // DetectSpec judges a detector on test rows. Its result is a [Detection].
@@ -91,9 +117,11 @@ type Detection struct {
 	OOD   []int     `json:"ood_counts"`
 	// Mistakes has a list for each of the spec's Texts.
 	Mistakes [][]ScoredText `json:"mistakes,omitempty"`
+	// TruncatedRows counts the OOD test rows that were cut.
+	TruncatedRows int `json:"truncated_rows,omitempty"`
 }
 
-// ScoredText is a sentence or a word, with its score as a top probability. A tagger's
+// ScoredText is a sentence or a word, with its score as in a [Mistake]. A tagger's
 // sentence has Words, and any other text has an Answer.
 type ScoredText struct {
 	Text   string       `json:"text"`

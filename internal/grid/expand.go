@@ -18,13 +18,14 @@ type modelPlan struct {
 	model *jobs.Model
 	id    string
 
-	val, test  Predictions
-	fit        Key
-	cleanShift Key
-	resampling uint32
-	sets       []setPlan
+	val, test   Predictions
+	fit         Key
+	cleanShift  Key
+	resampling  uint32
+	sets        []setPlan
+	calibrators []Key // one for each of the sweep's methods, and zero unless it is deployable
 
-	ood        []SplitPasses // one for each of the task's OOD sets
+	ood        []oodPlan // one for each of the task's OOD sets
 	detections []detectionPlan
 	examples   []examplesPlan // only of a task's first model
 }
@@ -46,19 +47,24 @@ func Expand(sweep *jobs.Sweep) (*Plan, error) {
 	if err := check(sweep); err != nil {
 		return nil, fault.Inputf("sweep %q: %w", sweep.Name, err)
 	}
-	plan := &Plan{sweep: sweep}
+	plan := &Plan{sweep: sweep, methods: methodsOf(sweep)}
 	for t := range sweep.Tasks {
 		task := &sweep.Tasks[t]
-		texts := hashJSON(task.Test.Shards)
-		resampling := binary.BigEndian.Uint32(texts[:])
+		resampling := resamplingOf(task.Test)
 		for m := range task.Models {
 			model := &modelPlan{task: task, model: &task.Models[m], id: ModelID(task.Models[m].Files), resampling: resampling}
 			plan.models = append(plan.models, model)
 			plan.addCalibration(model)
-			plan.addDetection(model)
+			plan.addOOD(model)
 		}
 	}
 	return plan, nil
+}
+
+// resamplingOf returns the seed of the bootstrap of a test split's cells.
+func resamplingOf(test jobs.Split) uint32 {
+	texts := hashJSON(test.Shards)
+	return binary.BigEndian.Uint32(texts[:])
 }
 
 func check(sweep *jobs.Sweep) error {
@@ -72,8 +78,16 @@ func check(sweep *jobs.Sweep) error {
 			return fmt.Errorf("this calgrid has no method %q: upgrade it", name)
 		}
 	}
+	if len(distinct(slices.Clone(sweep.Methods))) < len(sweep.Methods) {
+		return fmt.Errorf("its methods are %v: list each once", sweep.Methods)
+	}
+	for _, name := range sweep.Detectors {
+		if !slices.Contains(Detectors(), name) {
+			return fmt.Errorf("this calgrid has no detector %q: upgrade it", name)
+		}
+	}
 	for _, task := range sweep.Tasks {
-		if len(task.OOD) > 0 && len(sweep.ODIN.Epsilons)*len(sweep.ODIN.Temperatures) == 0 {
+		if len(task.OOD) > 0 && hasODIN(sweep) && len(sweep.ODIN.Epsilons)*len(sweep.ODIN.Temperatures) == 0 {
 			return fmt.Errorf("task %q has OOD sets, but the ODIN grid is empty", task.Name)
 		}
 		for _, model := range task.Models {
@@ -89,9 +103,10 @@ func (p *Plan) addCalibration(m *modelPlan) {
 	if len(p.sweep.Methods) == 0 {
 		return
 	}
-	// Validation and plain logits are computed whatever the methods, so that adding a method needs no inference.
+	// Validation and plain logits are computed whatever the methods, so that adding a method seldom needs inference.
 	p.addClean(m, p.addInference(m, "validation rows", m.task.Val, m.model.Labels.Val, InferSpec{}),
 		p.addInference(m, "test rows", m.task.Test, m.model.Labels.Test, InferSpec{}))
+	p.addCalibrators(m)
 	if m.model == &m.task.Models[0] {
 		p.addExamples(m)
 	}
@@ -120,30 +135,67 @@ func (p *Plan) addSet(m *modelPlan, noise string, intensity float64, seed int64)
 	mode := InferSpec{Noise: p.noiseSpec(m.task.Test, noise, p.chain(intensity), seed)}
 	set.logits = p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
 	set.shift = p.add(m, purpose, Spec{Shift: &ShiftSpec{Clean: m.test, Target: set.logits}})
-	logits, dropped := set.logits, Predictions{}
-	cells := &family{m, purpose, Score, func(i int) Spec {
-		method, _ := findMethod(p.sweep.Methods[i])
-		cell := &CellSpec{Method: method.name, Bins: p.sweep.Bins, Target: logits, Resampling: m.resampling}
-		if method.dropout {
+	set.cells = p.addCells(m, p.methods, target{
+		purpose: purpose, logits: set.logits, resampling: m.resampling,
+		dropped: func() Predictions {
+			mode.Dropout = p.dropoutSpec(seed)
+			return p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
+		},
+		val: func() Predictions {
+			return p.addNoisedVal(m, purpose, noise, p.chain(intensity), seed)
+		},
+	})
+	m.sets = append(m.sets, set)
+}
+
+// target is a set that methods are scored on. Its functions add the inference that only some methods need.
+type target struct {
+	purpose    string
+	logits     Predictions
+	resampling uint32
+	dropped    func() Predictions // its rows with dropout
+	val        func() Predictions // validation rows that are shifted as it is
+}
+
+// addCells returns a key for each of the methods.
+func (p *Plan) addCells(m *modelPlan, methods []method, t target) []Key {
+	// The family lives as long as the plan, so it holds no more of the target than it must.
+	logits, resampling := t.logits, t.resampling
+	var dropped Predictions
+	var ownFit Key
+	cells := &family{m, t.purpose, Score, func(i int) Spec {
+		method := methods[i]
+		cell := &CellSpec{Method: method.name, Bins: p.sweep.Bins, Target: logits, Resampling: resampling}
+		switch {
+		case method.dropout:
 			cell.Target = dropped
-		}
-		if method.fit {
+		case method.fit:
 			cell.Fit = m.fit
+		case method.deployable():
+			cell.Calibrator = m.calibrators[slices.Index(p.sweep.Methods, method.name)]
+		case method.fitted == onOwnShift:
+			cell.Calibrator = ownFit
 		}
 		if method.clean {
 			cell.Clean = m.test
 		}
 		return Spec{Cell: cell}
 	}}
-	set.cells = make([]Key, len(p.sweep.Methods))
-	for i, name := range p.sweep.Methods {
-		if method, _ := findMethod(name); method.dropout {
-			mode.Dropout = &DropoutSpec{dropoutVersion, p.sweep.MCD.Rate, p.sweep.MCD.Samples, seed}
-			dropped = p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
+	keys := make([]Key, len(methods))
+	for i, method := range methods {
+		if method.dropout {
+			dropped = t.dropped()
 		}
-		set.cells[i] = p.addScore(cells, i)
+		if method.fitted == onOwnShift {
+			ownFit = p.addCalibrator(m, t.purpose, method, t.val())
+		}
+		keys[i] = p.addScore(cells, i)
 	}
-	m.sets = append(m.sets, set)
+	return keys
+}
+
+func (p *Plan) dropoutSpec(seed int64) *DropoutSpec {
+	return &DropoutSpec{dropoutVersion, p.sweep.MCD.Rate, p.sweep.MCD.Samples, seed}
 }
 
 // chain returns the intensities that are applied in turn to reach a level.

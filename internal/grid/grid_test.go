@@ -46,10 +46,10 @@ func TestKeysFollowWhatDecidesAResult(t *testing.T) {
 		"first of chain": {func(s *jobs.Sweep) { s.Cumulative = true }, 0, 0},
 		"longer chain":   {func(s *jobs.Sweep) { s.Cumulative, s.Intensities = true, []float64{0.05, 0.1} }, 4, 7},
 		"bins":           {func(s *jobs.Sweep) { s.Bins = 15 }, 0, 4},
-		"val labels":     {func(s *jobs.Sweep) { model(s).Labels.Val = "other" }, 0, 3},
+		"val labels":     {func(s *jobs.Sweep) { model(s).Labels.Val = "other" }, 0, 4},
 		"stop words":     {func(s *jobs.Sweep) { s.StopWords = "other" }, 2, 4},
-		"max length":     {func(s *jobs.Sweep) { model(s).MaxLength = 8 }, 5, 7},
-		"weights":        {func(s *jobs.Sweep) { model(s).Files["model.safetensors"] = "other" }, 5, 7},
+		"max length":     {func(s *jobs.Sweep) { model(s).MaxLength = 8 }, 5, 8},
+		"weights":        {func(s *jobs.Sweep) { model(s).Files["model.safetensors"] = "other" }, 5, 8},
 	} {
 		plan, added := expand(t, test.change), map[grid.Kind]int{}
 		for i := range plan.Len() {

@@ -20,9 +20,10 @@ func TestOversizedSweepsAreRefusedUnexpanded(t *testing.T) {
 		},
 		"100000004 cells": func(s *jobs.Sweep) {
 			s.Tasks[0].OOD, s.Tasks[0].Models[0].OODLabels = make([]jobs.OODSet, 1), make([]jobs.Labels, 1)
+			s.Detectors = []string{grid.ODIN}
 			s.ODIN.Epsilons, s.ODIN.Temperatures = make([]float64, 10_000), make([]float64, 10_000)
 		},
-		"2000160004 jobs, and the limit is 2000000": func(s *jobs.Sweep) {
+		"2000160005 jobs, and the limit is 2000000": func(s *jobs.Sweep) {
 			s.Seeds, s.Tasks[0].Test.Shards = make([]int64, 10_000), make([]string, 100_000)
 		},
 	} {
@@ -37,10 +38,10 @@ func TestOversizedSweepsAreRefusedUnexpanded(t *testing.T) {
 func TestEveryKeyIsTheHashOfItsSpecAndFindsItsJob(t *testing.T) {
 	plan := expand(t, func(s *jobs.Sweep) {
 		task := &s.Tasks[0]
-		s.Seeds, s.Methods = []int64{1, 2, 3}, grid.Methods()
+		s.Seeds, s.Methods, s.Detectors = []int64{1, 2, 3}, grid.Methods(), grid.Detectors()
 		task.Test.Shards = append(task.Test.Shards, `needs "escapes" <here>`)
 		task.Models[0].Files["shard"] = ""
-		task.OOD, task.Models[0].OODLabels = []jobs.OODSet{{Name: "o", Val: task.Test, Test: task.Val}}, make([]jobs.Labels, 1)
+		task.OOD, task.Models[0].OODLabels = []jobs.OODSet{{Name: "o", Val: task.Test, Test: task.Val}}, []jobs.Labels{{Val: "v", Test: "t"}}
 		s.ODIN.Epsilons, s.ODIN.Temperatures = []float64{0, 0.1}, []float64{1, 2}
 	})
 	for i := range plan.Len() {

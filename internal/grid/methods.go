@@ -1,6 +1,10 @@
 package grid
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/calgrid/calgrid/jobs"
+)
 
 // The calibration methods, by the names that sweep files use.
 const (
@@ -18,22 +22,47 @@ const (
 	TSShifted           = "ts-shifted"
 )
 
+// fitting says what a method's calib.Fitted is fitted on besides clean validation rows.
+type fitting int
+
+const (
+	notFitted fitting = iota // it has none
+	onClean
+	onTypos    // validation under charswap, at each of typoIntensities
+	onOwnShift // validation that is shifted as the set is, so there is a fit for each set
+)
+
 // method says what a method reads besides the logits of its set.
 type method struct {
 	name    string
 	dropout bool // its logits come from passes with dropout
-	fit     bool // the calibrators fitted on validation
+	fit     bool // its cells read the model's [Fit], and not its calib.Fitted
 	clean   bool // the test rows before noise
+	paired  bool // row by row, which rules out OOD sets
+	fitted  fitting
 }
 
 var methods = []method{
 	{name: Base},
 	{name: MCD, dropout: true},
-	{name: TS, fit: true},
-	{name: ETS, fit: true},
-	{name: TransferEntropy, fit: true, clean: true},
-	{name: TransferMMD, fit: true, clean: true},
-	{name: TransferEntropyRows, fit: true, clean: true},
+	{name: TS, fit: true, fitted: onClean},
+	{name: ETS, fit: true, fitted: onClean},
+	{name: TransferEntropy, fit: true, clean: true, fitted: onClean},
+	{name: TransferMMD, fit: true, clean: true, paired: true},
+	{name: TransferEntropyRows, fit: true, clean: true, paired: true},
+	{name: TransferAdaptive, fitted: onTypos},
+	{name: TransferPower, fitted: onTypos},
+	{name: TransferSoft, fit: true, clean: true, paired: true},
+	{name: ATC, fitted: onClean},
+	{name: TSShifted, fitted: onOwnShift},
+}
+
+// deployable reports whether one fit serves any text, and so is worth saving.
+func (m method) deployable() bool { return m.fitted == onClean || m.fitted == onTypos }
+
+// scores reports whether the method has a cell for an OOD set with these labels.
+func (m method) scores(labels jobs.Labels) bool {
+	return labels.Test != "" && !m.paired && (m.fitted != onOwnShift || labels.Val != "")
 }
 
 // Methods returns the name of every calibration method.
@@ -51,4 +80,15 @@ func findMethod(name string) (method, bool) {
 		return method{}, false
 	}
 	return methods[i], true
+}
+
+// methodsOf leaves out names that this build does not know.
+func methodsOf(sweep *jobs.Sweep) []method {
+	var found []method
+	for _, name := range sweep.Methods {
+		if m, known := findMethod(name); known {
+			found = append(found, m)
+		}
+	}
+	return found
 }

@@ -59,10 +59,16 @@ func decode[T any](r *results, key Key) (value T, found bool) {
 		return value, false
 	}
 	value, err := payload.Decode[T](data)
-	if err != nil && r.err == nil {
-		r.err = fmt.Errorf("the result of job %s: %w", key, err)
+	if err != nil {
+		r.fail(key, err)
 	}
 	return value, err == nil
+}
+
+func (r *results) fail(key Key, err error) {
+	if r.err == nil {
+		r.err = fmt.Errorf("the result of job %s: %w", key, err)
+	}
 }
 
 // Aggregate joins the results of the score jobs into tables. Where result returns nil,
@@ -74,11 +80,15 @@ func (p *Plan) Aggregate(result func(Key) []byte) (*Outcome, error) {
 	pools := &pools{}
 	for _, model := range p.models {
 		if model.fit == (Key{}) {
-			continue // no method and no OOD set asks for this model
+			continue // no method and no detector asks for this model
 		}
 		outcome.addLogits(model, "val", model.val)
 		outcome.addLogits(model, "test", model.test)
-		outcome.addModel(p.sweep, model, r, outcome.addCalibration(p.sweep, model, r, pools))
+		doubts := &doubts{}
+		outcome.addModel(p.sweep, model, r, outcome.addCalibration(p.sweep, model, r, pools, doubts))
+		outcome.addOODCells(p.sweep, model, r, doubts)
+		outcome.warnOfDoubts(model, doubts)
+		outcome.addCalibrators(model, r)
 		outcome.addDetection(p.sweep, model, r)
 		outcome.addExamples(model, r)
 	}

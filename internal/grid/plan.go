@@ -11,11 +11,12 @@ import (
 // Plan is the jobs of one sweep, numbered from 0. A job comes after all that it needs, and
 // no key occurs twice. A Plan does not change, so it is safe for concurrent use.
 type Plan struct {
-	sweep  *jobs.Sweep
-	keys   keyList
-	nodes  []node
-	needs  []int // of each job in turn
-	models []*modelPlan
+	sweep   *jobs.Sweep
+	methods []method // those of the sweep
+	keys    keyList
+	nodes   []node
+	needs   []int // of each job in turn
+	models  []*modelPlan
 }
 
 // node is kept small, since a coordinator holds a million of them.
@@ -81,6 +82,12 @@ func (p *Plan) Describe(i int) string {
 	switch spec := from.spec(int(p.nodes[i].member)); {
 	case spec.Cell != nil:
 		text += ", " + spec.Cell.Method
+	case spec.Calibrator != nil:
+		text += ", fitting " + spec.Calibrator.Method
+	case spec.Distance != nil:
+		text += ", " + spec.Distance.Detector
+	case spec.Infer != nil && spec.Infer.Features:
+		text += ", with features"
 	case spec.Infer != nil && spec.Infer.Dropout != nil:
 		text += ", with dropout"
 	case spec.Infer != nil && spec.Infer.Perturb != nil:
@@ -146,15 +153,29 @@ func SweepBlobs(sweep *jobs.Sweep) []string {
 
 // Cells returns the number of rows in the calibration table.
 func (p *Plan) Cells() int {
+	cells := p.OODCells()
+	for _, model := range p.models {
+		cells += len(model.sets) * len(p.methods)
+	}
+	return cells
+}
+
+// OODCells returns how many of the [Plan.Cells] are of OOD sets.
+func (p *Plan) OODCells() int {
 	cells := 0
 	for _, model := range p.models {
-		cells += len(model.sets) * len(p.sweep.Methods)
+		for _, set := range model.ood {
+			cells += len(set.cells)
+		}
 	}
 	return cells
 }
 
 // GridPoints returns the number of rows in the table of ODIN's search.
 func (p *Plan) GridPoints() int {
+	if !hasODIN(p.sweep) {
+		return 0
+	}
 	points := 0
 	for _, model := range p.models {
 		points += len(model.detections) * len(p.sweep.ODIN.Epsilons) * len(p.sweep.ODIN.Temperatures)

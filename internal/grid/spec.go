@@ -13,11 +13,18 @@ const (
 	dropoutVersion = 1
 	scoreVersion   = 2
 	perturbVersion = 1
+	// calibratorVersion covers calib.Fit and what a calib.Fitted does with a set.
+	calibratorVersion = 1
+	// distanceVersion covers the detectors that read features.
+	distanceVersion = 1
 )
 
 // Versions returns the version of each algorithm in this build.
 func Versions() map[string]int {
-	return map[string]int{"infer": inferVersion, "noise": noiseVersion, "dropout": dropoutVersion, "score": scoreVersion, "perturb": perturbVersion}
+	return map[string]int{
+		"infer": inferVersion, "noise": noiseVersion, "dropout": dropoutVersion, "score": scoreVersion, "perturb": perturbVersion,
+		"calibrator": calibratorVersion, "distance": distanceVersion,
+	}
 }
 
 // Spec says what a job computes; exactly one of its pointers is set. Its JSON is what the
@@ -32,7 +39,9 @@ type Spec struct {
 	Detect  *DetectSpec  `json:"detect,omitempty"`
 	Buckets *BucketsSpec `json:"buckets,omitempty"`
 
-	Examples *ExamplesSpec `json:"examples,omitempty"`
+	Examples   *ExamplesSpec   `json:"examples,omitempty"`
+	Calibrator *CalibratorSpec `json:"calibrator,omitempty"`
+	Distance   *DistanceSpec   `json:"distance,omitempty"`
 }
 
 // InferSpec runs one model over one shard. Its result is a payload.Arrays.
@@ -45,6 +54,7 @@ type InferSpec struct {
 	Dropout   *DropoutSpec      `json:"dropout,omitempty"`
 	Perturb   *PerturbSpec      `json:"perturb,omitempty"`
 	Tagging   bool              `json:"tagging,omitempty"`
+	Features  bool              `json:"features,omitempty"`
 }
 
 // NoiseSpec is one noise setting.
@@ -86,9 +96,10 @@ type CellSpec struct {
 	Target Predictions `json:"target"`
 	// Resampling seeds the bootstrap. It depends on the test split alone, so a task's cells are paired.
 	Resampling uint32 `json:"resampling,omitempty"`
-	// Fit and Clean are set only for the methods that read them.
-	Fit   Key         `json:"fit,omitzero"`
-	Clean Predictions `json:"clean,omitzero"`
+	// Fit, Clean and Calibrator are set only for the methods that read them.
+	Fit        Key         `json:"fit,omitzero"`
+	Clean      Predictions `json:"clean,omitzero"`
+	Calibrator Key         `json:"calibrator,omitzero"`
 }
 
 // ShiftSpec measures how far a set lies from its clean rows. Its result is a jobs.ShiftScores.
@@ -127,14 +138,19 @@ func (s Spec) inputs() (needs []Key, blobs []string) {
 	case s.Fit != nil:
 		read(s.Fit.Val)
 	case s.Cell != nil:
-		needs = append(needs, s.Cell.Fit)
+		needs = append(needs, s.Cell.Fit, s.Cell.Calibrator)
 		read(s.Cell.Target, s.Cell.Clean)
+	case s.Calibrator != nil:
+		read(s.Calibrator.Val)
+		read(s.Calibrator.Shifted...)
+	case s.Distance != nil:
+		read(s.Distance.Val, s.Distance.Target)
 	case s.Shift != nil:
 		read(s.Shift.Clean, s.Shift.Target)
 	case s.Search != nil:
 		read(slices.Concat(s.Search.ID.Val, s.Search.ID.Test, s.Search.OOD.Val, s.Search.OOD.Test)...)
 	case s.Detect != nil:
-		needs = append(needs, s.Detect.Search)
+		needs = append(append(needs, s.Detect.Search), s.Detect.Distances...)
 		read(slices.Concat(s.Detect.ID, s.Detect.OOD)...)
 		for _, texts := range s.Detect.Texts {
 			blobs = append(blobs, texts.blobs()...)
@@ -142,7 +158,7 @@ func (s Spec) inputs() (needs []Key, blobs []string) {
 	case s.Examples != nil:
 		blobs = s.Examples.blobs()
 	case s.Buckets != nil:
-		needs = append(needs, s.Buckets.Search)
+		needs = append(append(needs, s.Buckets.Search), s.Buckets.Distances...)
 		read(slices.Concat(s.Buckets.Sets...)...)
 	}
 	slices.Sort(blobs)

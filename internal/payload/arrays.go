@@ -11,7 +11,7 @@ import (
 	"strconv"
 )
 
-// Arrays are named lists of numbers: the result of an infer job, or a split's labels.
+// Arrays are named lists of numbers: the result of an infer job, a detector's scores, or a split's labels.
 type Arrays map[string][]float64
 
 // The names of arrays. A count is an array of one number.
@@ -23,6 +23,10 @@ const (
 	ChangedWords  = "changed_words"  // count
 	UnchangedRows = "unchanged_rows" // count
 	TruncatedRows = "truncated_rows" // count
+
+	Features     = "features"      // row-major, a row for each row of logits; only where they were asked for
+	FeatureWidth = "feature_width" // count
+	Scores       = "scores"        // a detector's, of each row of logits
 
 	// Only a tagger's result has these. Its logits have a row for each word.
 	Lengths = "lengths" // words in each sentence

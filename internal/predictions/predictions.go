@@ -25,6 +25,8 @@ type Set struct {
 	// model lacks, and throughout if the set is not Labelled.
 	Labels   []int
 	Labelled bool
+	// Features has a row for each row of Logits, if the jobs were asked for them.
+	Features calib.Features
 	// Lengths holds the words in each sentence, for a tagger only.
 	Lengths []int
 
@@ -66,6 +68,12 @@ func (s *Set) add(shard payload.Arrays) {
 		}
 	}
 	s.Logits = calib.Logits{Classes: shard.Count(payload.Classes), Values: s.logits[payload.Logits]}
+	s.Features.Width = shard.Count(payload.FeatureWidth)
+	if s.Features.Values == nil {
+		s.Features.Values = shard[payload.Features] // too large to copy for nothing
+	} else {
+		s.Features.Values = append(s.Features.Values, shard[payload.Features]...)
+	}
 	s.Lengths = append(s.Lengths, shard.Ints(payload.Lengths)...)
 	for _, source := range shard.Ints(payload.Sources) {
 		s.sources = append(s.sources, s.Words+source)

@@ -41,7 +41,7 @@ func (s *stager) stageOOD(ctx context.Context, task sweepfile.Task, entry sweepf
 	}
 	set = jobs.OODSet{Name: entry.Name, Val: s.stageSplit(data.val), Test: s.stageSplit(data.test), Noise: entry.Noise, Intensity: entry.Intensity}
 	if entry.Noise == "embedding" {
-		set.Val.Neighbors, err = s.stageNeighbors(ctx, task.Name, slices.Concat(data.val, data.test), false)
+		set.Val.Neighbors, err = s.stageNeighbors(ctx, task.Name, "vectors", slices.Concat(data.val, data.test), false)
 		set.Test.Neighbors = set.Val.Neighbors
 	}
 	return set, err

@@ -89,7 +89,7 @@ func counterFittedVectors(ctx context.Context, notify func(string)) (string, err
 	return path, hub.Download(ctx, counterFittedURL, path, notify)
 }
 
-func (s *stager) stageNeighbors(ctx context.Context, task string, rows []dataset.Row, chained bool) (string, error) {
+func (s *stager) stageNeighbors(ctx context.Context, task, input string, rows []dataset.Row, chained bool) (string, error) {
 	path := s.file.Vectors
 	neighbors, err := Neighbors(ctx, path.Name, rows, chained, s.notify)
 	if path.Name == "" {
@@ -107,7 +107,7 @@ func (s *stager) stageNeighbors(ctx context.Context, task string, rows []dataset
 	if usable == 0 {
 		s.warnf("%s: no word of the texts has a neighbour in %s, so the embedding noise changes nothing", task, path.Name)
 	}
-	s.Readings = append(s.Readings, Reading{task, "vectors", path.Name, fmt.Sprintf("%d words with neighbours", usable)})
+	s.Readings = append(s.Readings, Reading{task, input, path.Name, fmt.Sprintf("%d words with neighbours", usable)})
 	return s.addText(neighbors), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/blob"
+	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/internal/sweepfile"
 	"github.com/calgrid/calgrid/jobs"
@@ -98,13 +99,16 @@ func (s *stager) stageTask(ctx context.Context, task sweepfile.Task, data *taskD
 	for _, m := range models {
 		staged.Models = append(staged.Models, m.Model)
 	}
-	if slices.Contains(s.Sweep.Noises, "embedding") && len(s.Sweep.Methods) > 0 {
-		var err error
-		if staged.Test.Neighbors, err = s.stageNeighbors(ctx, task.Name, data.test, s.Sweep.Cumulative); err != nil {
-			return staged, err
-		}
+	if !slices.Contains(s.Sweep.Noises, "embedding") || len(s.Sweep.Methods) == 0 {
+		return staged, nil
 	}
-	return staged, nil
+	var err error
+	staged.Test.Neighbors, err = s.stageNeighbors(ctx, task.Name, "vectors", data.test, s.Sweep.Cumulative)
+	if err == nil && slices.Contains(s.Sweep.Methods, grid.TSShifted) {
+		// A list of its own, so that adding the method leaves the keys of the test rows as they are.
+		staged.Val.Neighbors, err = s.stageNeighbors(ctx, task.Name, "vectors for val", data.val, s.Sweep.Cumulative)
+	}
+	return staged, err
 }
 
 // Upload gives the store every blob that the sweep names.

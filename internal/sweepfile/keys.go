@@ -22,6 +22,7 @@ var (
 	defaultIntensities = []float64{0.1, 0.2, 0.3, 0.4, 0.5}
 	defaultSeeds       = []int64{1, 2, 3, 4, 5}
 	defaultMethods     = []string{grid.Base, grid.MCD, grid.TS, grid.ETS, grid.TransferEntropy, grid.TransferMMD}
+	defaultDetectors   = []string{grid.MSP, grid.ODIN}
 )
 
 // Precisions lists the values of "precision".
@@ -37,7 +38,7 @@ func Noises() []string {
 }
 
 func readFile(root value) *File {
-	top := root.mapping("name", "tasks", "noises", "intensities", "seeds", "methods", "cumulative", "bins", "precision", "mcd", "odin", "resources", "$schema")
+	top := root.mapping("name", "tasks", "noises", "intensities", "seeds", "methods", "detectors", "cumulative", "bins", "precision", "mcd", "odin", "resources", "$schema")
 	resources := top.get("resources").mapping("vectors", "stopwords")
 	file := &File{
 		Grid:      readGrid(top),
@@ -55,6 +56,9 @@ func readFile(root value) *File {
 	if len(file.Grid.Methods) == 0 && !slices.ContainsFunc(file.Tasks, func(task Task) bool { return len(task.OOD) > 0 }) {
 		top.get("methods").failf("with no method and no \"ood\" entry there is nothing to run: list one of either")
 	}
+	if len(file.Grid.Methods) == 0 && len(file.Grid.Detectors) == 0 {
+		top.get("detectors").failf("with no method and no detector there is nothing to run: list one of either")
+	}
 	return file
 }
 
@@ -68,6 +72,7 @@ func readGrid(top mapping) jobs.Sweep {
 		Intensities: distinctList(top.get("intensities"), defaultIntensities, value.intensity),
 		Seeds:       distinctList(top.get("seeds"), defaultSeeds, func(v value) int64 { return v.integer(0, 0, math.MaxInt64) }),
 		Methods:     distinctList(top.get("methods"), defaultMethods, func(v value) string { return v.choice("", "method", grid.Methods()) }),
+		Detectors:   distinctList(top.get("detectors"), defaultDetectors, func(v value) string { return v.choice("", "detector", grid.Detectors()) }),
 		Cumulative:  top.get("cumulative").boolean(),
 		Bins:        int(top.get("bins").integer(10, 1, 10_000)),
 		Precision:   top.get("precision").choice("fp32", "precision", Precisions),

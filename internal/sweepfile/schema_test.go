@@ -27,7 +27,7 @@ func TestSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	probes := map[string]string{
 		"": "zzz: 1", "task": "tasks: {zzz: 1}", "model": "tasks: {models: {zzz: 1}}", "ood": "tasks: {ood: {zzz: 1}}",
 		"split": "tasks: {test: {zzz: 1}}", "mcd": "mcd: {zzz: 1}", "odin": "odin: {zzz: 1}", "resources": "resources: {zzz: 1}",
-		"noise": "noises: zzz", "method": "methods: zzz", "precision": "precision: zzz", "gradient": "odin: {gradient: zzz}",
+		"noise": "noises: zzz", "method": "methods: zzz", "detector": "detectors: zzz", "precision": "precision: zzz", "gradient": "odin: {gradient: zzz}",
 	}
 	var root schemaNode
 	if err := json.Unmarshal([]byte(Schema), &root); err != nil {

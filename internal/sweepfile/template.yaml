@@ -21,11 +21,13 @@ tasks:
     #   - {name: news, test: data/news.csv}
     #   - {name: typos, noise: charswap, intensity: 0.5}
 
-noises: [charswap, eda, wordnet]        # Also swap and embedding; [] for clean text only.
+noises: [charswap, eda, wordnet]        # Also swap, keyboard, ocr, case and embedding; [] for clean text only.
 intensities: [0.1, 0.2, 0.3, 0.4, 0.5]  # The share of words that are edited.
 seeds: [1, 2, 3, 4, 5]
-methods: [base, mcd, ts, ets, transfer-entropy, transfer-mmd]  # Without mcd, a sweep is six times faster.
+# Also transfer-power, transfer-soft, atc and ts-shifted. Without mcd, a sweep is about six times faster.
+methods: [base, mcd, ts, ets, transfer-entropy, transfer-mmd, transfer-adaptive]
 
+# detectors: [msp, odin]                # Also energy, max-logit, entropy, mahalanobis and knn.
 # cumulative: false                     # With true, each intensity edits the output of the one before.
 # bins: 10
 # mcd: {rate: 0.2, samples: 5}

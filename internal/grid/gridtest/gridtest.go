@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
+	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/jobs"
@@ -56,6 +57,8 @@ func Result(job grid.Job) []byte {
 		value = []grid.Change{{Before: "text", After: "txet"}}
 	case job.Spec.Fit != nil:
 		value = grid.Fit{Temperature: 1 + figure}
+	case job.Spec.Calibrator != nil:
+		value = grid.Calibrator{Fitted: fit(job.Spec.Calibrator.Method, figure)}
 	case job.Spec.Cell != nil:
 		value = jobs.Scores{ECE: &figure}
 	default:
@@ -66,4 +69,14 @@ func Result(job grid.Job) []byte {
 		panic(err)
 	}
 	return encoded
+}
+
+// fit fits a method on four rows, one of them wrong, whose margin grows with figure.
+func fit(method string, figure float64) *calib.Fitted {
+	rows := calib.Set{Logits: calib.Logits{Classes: 2, Values: []float64{2 + figure, 0, 0, 2, 1, 0, 0, 1}}, Labels: []int{0, 1, 0, 0}}
+	fitted, err := calib.Fit(method, rows, rows)
+	if err != nil {
+		panic(err)
+	}
+	return fitted
 }

@@ -1,0 +1,98 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/payload"
+	"github.com/calgrid/calgrid/internal/predictions"
+)
+
+// logitDetectors holds the detectors that need nothing but a row's plain logits, and give no log-odds.
+var logitDetectors = map[string]func(calib.Logits) []float64{
+	grid.Energy:   calib.Energy,
+	grid.MaxLogit: calib.MaxLogit,
+	grid.Entropy:  calib.NegativeEntropy,
+}
+
+// scoreSet scores the items and the rows of the set that has the given index in the scorer's spec.
+func scoreSet(ctx context.Context, scorer grid.Scorer, in grid.Inputs, index int, set *predictions.Set, point grid.Point) (ofItems, ofRows []float64, err error) {
+	switch detect := logitDetectors[scorer.Detector]; {
+	case grid.ScoresLogOdds(scorer.Detector):
+		return odinScores(set, point, scorer.Aggregate)
+	case detect != nil:
+		ofRows = detect(set.Logits)
+	case index < len(scorer.Distances):
+		if ofRows, err = readDistances(ctx, in, scorer.Distances[index], set.Logits.Rows()); err != nil {
+			return nil, nil, err
+		}
+	default:
+		return nil, nil, errNoDetector(scorer.Detector)
+	}
+	ofItems, err = calib.Aggregate(scorer.Aggregate).CombineScores(ofRows, set.Lengths)
+	return ofItems, ofRows, err
+}
+
+func errNoDetector(name string) error {
+	return fmt.Errorf("this worker has no detector %q: upgrade it", name)
+}
+
+func readDistances(ctx context.Context, in grid.Inputs, key grid.Key, rows int) ([]float64, error) {
+	data, err := in.Result(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	arrays, err := payload.DecodeArrays(data)
+	if scores := arrays[payload.Scores]; err == nil && len(scores) != rows {
+		err = fmt.Errorf("%d scores do not fit %d rows", len(scores), rows)
+	}
+	return arrays[payload.Scores], err
+}
+
+// featureDetector is a detector that was fitted on the features of validation rows.
+type featureDetector interface {
+	Scores(calib.Features) ([]float64, error)
+}
+
+func fitDetector(ctx context.Context, spec *grid.DistanceSpec, in grid.Inputs) (detector featureDetector, err error) {
+	val, err := predictions.Load(ctx, source{in}, spec.Val)
+	if err != nil {
+		return nil, err
+	}
+	switch spec.Detector {
+	case grid.Mahalanobis:
+		detector, err = calib.FitMahalanobis(val.Features, val.Labels)
+	case grid.KNN:
+		detector, err = calib.FitKNN(val.Features)
+	default:
+		return nil, errNoDetector(spec.Detector)
+	}
+	return detector, fault.Input(err)
+}
+
+// measureDistances holds one shard of the target's features at a time.
+func measureDistances(ctx context.Context, spec *grid.DistanceSpec, in grid.Inputs) ([]float64, error) {
+	detector, err := fitDetector(ctx, spec, in)
+	if err != nil {
+		return nil, err
+	}
+	var scores []float64
+	for _, key := range spec.Target.Shards {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		shard, err := predictions.Load(ctx, source{in}, grid.Predictions{Shards: []grid.Key{key}})
+		if err != nil {
+			return nil, err
+		}
+		ofShard, err := detector.Scores(shard.Features)
+		if err != nil {
+			return nil, fault.Input(err)
+		}
+		scores = append(scores, ofShard...)
+	}
+	return scores, nil
+}
