@@ -85,11 +85,15 @@ func TestCaseIsUniformOverWordsWithSomethingToLose(t *testing.T) {
 		func(seed int64) string { return n.Apply("Yes, it's a film.", seed, 0.1).Text })
 }
 
+// plain returns a word without its capitals and apostrophes.
+func plain(word string) string {
+	return strings.ToLower(strings.NewReplacer("'", "", "’", "").Replace(word))
+}
+
 func TestCaseKeepsEveryWordAndCountsItsEdits(t *testing.T) {
 	n := newNoiser(t, noise.Case)
 	parts := []string{"a", "B", "İ", "7", "'", "’", "\"", ".", ",", "-", "¿", ")", " ", " ", "\n", "\u0301", "\xe2", "\x80"}
-	plain := strings.NewReplacer("'", "", "’", "")
-	same := func(a, b string) bool { return strings.ToLower(plain.Replace(a)) == strings.ToLower(plain.Replace(b)) }
+	same := func(a, b string) bool { return plain(a) == plain(b) }
 	for seed := range int64(5 * trials) {
 		random, text := rand.New(rand.NewPCG(uint64(seed), 1)), ""
 		for range random.IntN(24) {

@@ -78,7 +78,7 @@ func isOneEdit(kind noise.Kind, before, after string) bool {
 		return wordPattern.FindString(after) == after
 	}
 	if kind == noise.Case {
-		return after == strings.ToLower(strings.NewReplacer("'", "", "’", "").Replace(before))
+		return after == plain(before)
 	}
 	a, b := []rune(before), []rune(after)
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
