@@ -25,6 +25,11 @@ func fitBrierTemperature(set Set) float64 {
 		losses[i] = loss(grid[i])
 	}
 
+	// Sums over a large set are rough, and rounding must not favour a sample's minimum.
+	margin := 0.0
+	if thinned {
+		margin = 1e-10
+	}
 	best, bestLoss := 1.0, wholeLoss(1) // kept if the score is flat
 	for i := range grid {
 		if i > 0 && losses[i] >= losses[i-1] || i < last && losses[i] > losses[i+1] {
@@ -44,7 +49,7 @@ func fitBrierTemperature(set Set) float64 {
 			candidates[0] = float64(brierExcess(set).solve(Temperature(refined), Temperature(grid[low]), Temperature(grid[high])))
 		}
 		for _, t := range candidates {
-			if l := wholeLoss(t); l < bestLoss {
+			if l := wholeLoss(t); l < bestLoss*(1-margin) {
 				best, bestLoss = t, l
 			}
 		}

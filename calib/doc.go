@@ -3,7 +3,7 @@
 //
 // Everything is computed in float64, in row order, with no I/O and no
 // goroutines, so equal inputs give equal bits on like processors. No function
-// changes or keeps its arguments.
+// changes its arguments, and only [NewFitter] and [Fitted.Window] keep theirs.
 //
 // # Measuring
 //
@@ -26,12 +26,34 @@
 // "Transferable Post-hoc Calibration on Pretrained Transformers in Noisy Text
 // Classification" (AAAI 2023).
 //
+// # Saving and applying
+//
+// [Fit] fits a method by name, and its result is the saved calibrator. With the
+// checks for errors left out:
+//
+//	fitted, err := calib.Fit("transfer-adaptive", val, noisyVals...)
+//	saved, err := json.Marshal(fitted)
+//
+//	var loaded calib.Fitted
+//	err = json.Unmarshal(saved, &loaded)
+//	adapted, err := loaded.For(unlabelled)
+//	adapted.LogProbs(logProbs, unlabelled.Row(0))
+//
+// [Fitted.Window] does the same for a stream. [Fitted.Warnings] and
+// [Adapted.Warnings] say when to doubt the result. [FitSoft] needs paired rows,
+// and so cannot be saved.
+//
 // # Detecting foreign input
 //
 // [MaxLogOdds] scores each row by its top probability, and [Aggregate.Combine]
 // makes a sentence's score from its words'. [EvaluateDetector] says how well
 // scores part in-distribution rows from others, and [BestPoint] picks ODIN's
 // setting. [Spearman] and [Buckets] show whether a score follows accuracy.
+//
+// [Energy], [MaxLogit] and [NegativeEntropy] are other scores from logits.
+// [FitMahalanobis] and [FitKNN] score the [Features] that feed a model's last
+// layer. These are no log-odds, so [Aggregate.CombineScores] combines them.
+// Every score is higher for in-distribution rows.
 //
 // # Labels
 //
