@@ -12,6 +12,7 @@ import (
 	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/report"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/table"
 )
 
@@ -29,7 +30,7 @@ func (f *resultFlags) add(cmd *cobra.Command) {
 }
 
 func (f *resultFlags) folder(sweep string) string {
-	return cmp.Or(f.out, filepath.Join("results", report.PathName(sweep)))
+	return cmp.Or(f.out, filepath.Join("results", facts.PathName(sweep)))
 }
 
 // write fills the results folder and prints the headline tables. It fails if they have gaps.
@@ -43,18 +44,18 @@ func (f *resultFlags) write(cmd *cobra.Command, c *client.Client, status *client
 	if err != nil {
 		return err
 	}
-	run := &report.Run{
+	run := &facts.Run{
 		ID: status.ID, Sweep: sweep, Outcome: outcome, Complete: status.Jobs.Done == status.Jobs.Total,
-		Devices: status.Devices, Warnings: slices.Concat(warnings, outcome.Warnings), Jobs: map[string]report.JobCounts{},
+		Devices: status.Devices, Warnings: slices.Concat(warnings, outcome.Warnings), Jobs: map[string]facts.JobCounts{},
 	}
-	var all report.JobCounts
+	var all facts.JobCounts
 	for _, kind := range []grid.Kind{grid.Infer, grid.Score} {
 		counts := status.Kinds[kind]
-		run.Jobs[string(kind)] = report.JobCounts{Computed: counts.Computed, Reused: counts.Reused, Failed: counts.Failed}
+		run.Jobs[string(kind)] = facts.JobCounts{Computed: counts.Computed, Reused: counts.Reused, Failed: counts.Failed}
 		all.Computed, all.Reused = all.Computed+counts.Computed, all.Reused+counts.Reused
 	}
 	for _, failure := range status.Failures {
-		run.Failures = append(run.Failures, report.Failure{Job: failure.Job, Error: failure.Error})
+		run.Failures = append(run.Failures, facts.Failure{Job: failure.Job, Error: failure.Error})
 	}
 	if f.logits {
 		run.Logits = c
@@ -68,13 +69,16 @@ func (f *resultFlags) write(cmd *cobra.Command, c *client.Client, status *client
 	}
 	warn(run.Warnings[len(warnings):]...)
 	notify(fmt.Sprintf("Computed %s and reused %d. The results are in %s: open report.html", report.Count(all.Computed, "job", "jobs"), all.Reused, dir))
+	if advice := report.DescribeCalibrators(dir, outcome); advice != "" {
+		notify(advice)
+	}
 	if !run.Complete {
 		return incomplete(status)
 	}
 	return nil
 }
 
-func (f *resultFlags) print(w io.Writer, run *report.Run) error {
+func (f *resultFlags) print(w io.Writer, run *facts.Run) error {
 	if f.format == formatTable {
 		return report.WriteText(w, run.Sweep, run.Outcome)
 	}

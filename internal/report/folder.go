@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -56,13 +55,13 @@ func openFolder(dir string) (*folder, error) {
 	}
 	moving, _ := os.ReadFile(filepath.Join(dir, movingName))
 	f.earlier = append(f.earlier, strings.Fields(string(moving))...)
-	if _, err := os.Lstat(filepath.Join(dir, PageName)); err == nil && !slices.Contains(f.earlier, PageName) {
-		return nil, foreignFile(dir, PageName)
-	}
+	// The names that are known already are checked now, and not only after a long run.
+	known := []string{PageName}
 	for _, t := range resultTables(jobs.Tables{}) {
-		if err := f.adopt(t.Name+".csv", strings.Join(t.Columns[:4], ",")); err != nil {
-			return nil, err
-		}
+		known = append(known, t.Name+".csv")
+	}
+	if err := f.checkReplaceable(known); err != nil {
+		return nil, err
 	}
 	if err := errors.Join(os.RemoveAll(f.staged("")), os.MkdirAll(f.staged(""), 0o777)); err != nil {
 		return nil, fault.Inputf("cannot write results to %s (%w): choose another folder with --out", dir, err)
@@ -70,34 +69,14 @@ func openFolder(dir string) (*folder, error) {
 	return f, nil
 }
 
-// adopt knows a table by its header, since a run may be killed before its manifest is in place.
-func (f *folder) adopt(name, header string) error {
-	file, err := os.Open(filepath.Join(f.dir, name))
-	if err != nil {
-		return nil //nolint:nilerr // Nothing is there, or writing will say what is wrong.
-	}
-	defer file.Close()
-	start := make([]byte, len(header))
-	if _, err := io.ReadFull(file, start); err == nil && string(start) == header {
-		f.earlier = append(f.earlier, name)
-	}
-	if !slices.Contains(f.earlier, name) {
-		return foreignFile(f.dir, name)
+// checkReplaceable fails if writing these files would lose one of the user's.
+func (f *folder) checkReplaceable(names []string) error {
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(f.dir, name)); err == nil && name != manifestName && !slices.Contains(f.earlier, name) {
+			return foreignFile(f.dir, name)
+		}
 	}
 	return nil
-}
-
-// mayReplace reports whether moving an added file into place would lose nothing of the user's.
-func (f *folder) mayReplace(name string) bool {
-	if name == manifestName || slices.Contains(f.earlier, name) {
-		return true
-	}
-	there, err := os.ReadFile(filepath.Join(f.dir, name))
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	added, err := os.ReadFile(f.staged(name))
-	return err == nil && bytes.Equal(there, added)
 }
 
 func foreignFile(dir, name string) error {
@@ -107,6 +86,11 @@ func foreignFile(dir, name string) error {
 func (f *folder) staged(name string) string { return filepath.Join(f.dir, stagingName, name) }
 
 func (f *folder) add(name string, write func(io.Writer) error) error {
+	f.names = append(f.names, name)
+	return f.stage(name, write)
+}
+
+func (f *folder) stage(name string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(f.staged(name)), 0o777); err != nil {
 		return err
 	}
@@ -114,7 +98,6 @@ func (f *folder) add(name string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	f.names = append(f.names, name)
 	buffered := bufio.NewWriter(file)
 	return errors.Join(write(buffered), buffered.Flush(), file.Sync(), file.Close())
 }
@@ -132,17 +115,19 @@ func (f *folder) addUnsynced(name string, data []byte) error {
 // commit removes the earlier run's other files, then moves the new ones into place in the
 // order added. The manifest comes last, so it lists the earlier files for as long as they remain.
 func (f *folder) commit() error {
-	for _, name := range f.names {
-		if !f.mayReplace(name) {
-			return foreignFile(f.dir, name)
-		}
+	if err := f.checkReplaceable(f.names); err != nil {
+		return err
 	}
 	stale := slices.DeleteFunc(slices.Clone(f.earlier), func(name string) bool { return slices.Contains(f.names, name) })
 	if err := removeFiles(f.dir, stale); err != nil {
 		return err
 	}
 	moving := filepath.Join(f.dir, movingName)
-	if err := os.WriteFile(f.staged(movingName), []byte(strings.Join(f.names, "\n")), 0o666); err != nil {
+	err := f.stage(movingName, func(w io.Writer) error {
+		_, err := io.WriteString(w, strings.Join(f.names, "\n"))
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if err := os.Rename(f.staged(movingName), moving); err != nil {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -27,6 +29,7 @@ func paperSweep(models int) *jobs.Sweep {
 		Intensities: []float64{0.1, 0.2, 0.3, 0.4, 0.5},
 		Seeds:       []int64{1, 2, 3, 4, 5},
 		Methods:     []string{grid.Base, grid.MCD, grid.TS, grid.ETS, grid.TransferEntropy, grid.TransferMMD},
+		Detectors:   []string{grid.MSP, grid.ODIN},
 		ODIN:        jobs.ODIN{Epsilons: []float64{-0.002, 0, 0.002, 0.004}, Temperatures: []float64{1, 10, 100, 1000}, Gradient: "plain"},
 	}
 	for i := range models {
@@ -49,7 +52,7 @@ type inventor struct {
 }
 
 // invent returns a run in which only the first models have results.
-func invent(sweep *jobs.Sweep, finished int) *Run {
+func invent(sweep *jobs.Sweep, finished int) *facts.Run {
 	in := &inventor{sweep: sweep, random: rand.New(rand.NewPCG(1, 2))}
 	task := sweep.Tasks[0]
 	for i, model := range task.Models {
@@ -58,6 +61,7 @@ func invent(sweep *jobs.Sweep, finished int) *Run {
 			in.calibration(jobs.Set{Task: task.Name, Model: model.Name, Noise: jobs.Clean})
 		}
 		for _, set := range task.OOD {
+			in.realShift(jobs.Set{Task: task.Name, Model: model.Name, Noise: jobs.OODPrefix + set.Name})
 			in.detection(task, jobs.Comparison{Task: task.Name, Model: model.Name, OOD: set.Name, Aggregate: map[bool]string{false: "sentence", true: "mean"}[task.Tagging]})
 		}
 	}
@@ -73,9 +77,9 @@ func invent(sweep *jobs.Sweep, finished int) *Run {
 		in.Details.Examples = append(in.Details.Examples, grid.NoiseExample{Task: task.Name, Noise: noise, Intensity: sweep.Intensities[0],
 			Before: "a quiet day for " + task.Name, After: "a qiuet day for " + task.Name})
 	}
-	run := &Run{ID: sweep.ID(), Sweep: sweep, Outcome: &in.Outcome, Complete: finished >= len(task.Models), Devices: []string{"cpu"}}
+	run := &facts.Run{ID: sweep.ID(), Sweep: sweep, Outcome: &in.Outcome, Complete: finished >= len(task.Models), Devices: []string{"cpu"}}
 	if !run.Complete {
-		run.Failures = []Failure{{"infer " + task.Models[finished].Name, "out of memory"}}
+		run.Failures = []facts.Failure{{Job: "infer " + task.Models[finished].Name, Error: "out of memory"}}
 	}
 	return run
 }
@@ -135,15 +139,41 @@ func (in *inventor) calibration(clean jobs.Set) {
 	}
 }
 
+// realShift adds an OOD set's rows for the methods that need no pairs, and a calibrator for most of them.
+func (in *inventor) realShift(set jobs.Set) {
+	for i, method := range in.sweep.Methods {
+		if slices.Contains([]string{grid.TransferMMD, grid.TransferEntropyRows, grid.TransferSoft}, method) {
+			continue
+		}
+		row := in.summary(set.Task, set.Model, i)
+		in.Tables.Calibration = append(in.Tables.Calibration, jobs.CalibrationRow{Set: set, Method: method,
+			Scores: jobs.Scores{Accuracy: in.near(0.7), ECE: row.ECE, Temperature: row.Temperature, Extras: row.Extras}})
+		if in.finished && method != grid.MCD {
+			in.Calibrators = append(in.Calibrators, grid.SavedCalibrator{Task: set.Task, Model: set.Model, Method: method,
+				Fitted: fmt.Appendf(nil, `{"format":1,"method":%q}`, method)})
+		}
+	}
+}
+
+// everything gives a sweep all methods, noises and detectors. The later a name, the better it does.
+func everything(s *jobs.Sweep) {
+	s.Methods = append(s.Methods, grid.TransferEntropyRows, grid.ATC, grid.TransferPower, grid.TransferAdaptive, grid.TransferSoft, grid.TSShifted)
+	s.Noises = append(s.Noises, "swap", "keyboard", "ocr", "case")
+	s.Detectors = append(s.Detectors, "energy", "max-logit", "entropy", "mahalanobis", "knn")
+}
+
 func (in *inventor) detection(task jobs.Task, c jobs.Comparison) {
 	odin := in.sweep.ODIN
+	if !slices.Contains(in.sweep.Detectors, grid.ODIN) {
+		odin.Epsilons = nil
+	}
 	for _, epsilon := range odin.Epsilons {
 		for _, temperature := range odin.Temperatures {
 			in.Tables.ODINGrid = append(in.Tables.ODINGrid, jobs.ODINGridRow{Comparison: c, Epsilon: epsilon, Temperature: temperature, ValAUROC: in.near(0.85)})
 		}
 	}
-	for i, detector := range []string{grid.MSP, grid.ODIN} {
-		auroc := 0.8 + float64(i)/10
+	for i, detector := range in.sweep.Detectors {
+		auroc := 0.9 - 0.1/float64(1+i)
 		scores := jobs.DetectorScores{AUROC: in.near(auroc), AUROCLow: in.near(auroc - 0.03), AUROCHigh: in.near(auroc + 0.03), FPR95: in.near(0.4), SpearmanID: in.near(0.5)}
 		if detector == grid.ODIN && in.finished {
 			scores.Epsilon, scores.Temperature = &odin.Epsilons[2], &odin.Temperatures[2]

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/version"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -22,11 +23,11 @@ type manifest struct {
 	ID       string   `json:"id"`
 	Complete bool     `json:"complete"`
 
-	Sweep    *jobs.Sweep          `json:"sweep"`
-	Devices  []string             `json:"devices"`
-	Warnings []string             `json:"warnings"`
-	Failures []Failure            `json:"failures"`
-	Jobs     map[string]JobCounts `json:"jobs"`
+	Sweep    *jobs.Sweep                `json:"sweep"`
+	Devices  []string                   `json:"devices"`
+	Warnings []string                   `json:"warnings"`
+	Failures []facts.Failure            `json:"failures"`
+	Jobs     map[string]facts.JobCounts `json:"jobs"`
 	// Files lists calgrid's other files in the folder, so that a later run removes only those.
 	Files []string `json:"files"`
 }
@@ -37,20 +38,7 @@ type versions struct {
 	Algorithms map[string]int `json:"algorithms"`
 }
 
-// Failure is a job that gave no result.
-type Failure struct {
-	Job   string `json:"job"`
-	Error string `json:"error"`
-}
-
-// JobCounts says what became of the jobs of one kind in this run.
-type JobCounts struct {
-	Computed int `json:"computed"`
-	Reused   int `json:"reused"`
-	Failed   int `json:"failed"`
-}
-
-func newManifest(run *Run, files []string) manifest {
+func newManifest(run *facts.Run, files []string) manifest {
 	// Appending to empty lists writes [] and never null.
 	return manifest{
 		Format:   manifestFormat,
@@ -58,7 +46,7 @@ func newManifest(run *Run, files []string) manifest {
 		ID:       run.ID, Complete: run.Complete, Sweep: run.Sweep, Jobs: run.Jobs,
 		Devices:  append([]string{}, run.Devices...),
 		Warnings: append([]string{}, run.Warnings...),
-		Failures: append([]Failure{}, run.Failures...),
+		Failures: append([]facts.Failure{}, run.Failures...),
 		Files:    append([]string{}, files...),
 	}
 }

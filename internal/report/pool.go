@@ -32,14 +32,3 @@ func summaryBlocks(sweep *jobs.Sweep, outcome *grid.Outcome) [][]jobs.SummaryRow
 	}
 	return slices.Collect(slices.Chunk(rows, len(sweep.Methods)))
 }
-
-// lowestECE returns the index of the block's best method, or -1 if no method has a figure.
-func lowestECE(block []jobs.SummaryRow) int {
-	best := -1
-	for i, row := range block {
-		if row.ECE != nil && (best < 0 || *row.ECE < *block[best].ECE) {
-			best = i
-		}
-	}
-	return best
-}

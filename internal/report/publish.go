@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/calgrid/calgrid/internal/report/facts"
 	charts "github.com/calgrid/calgrid/internal/report/figure"
 	"github.com/calgrid/calgrid/internal/report/page"
 )
@@ -26,13 +27,13 @@ type drawing struct {
 
 // addPage adds report.html, figures/ and tables/. A figure that cannot be drawn becomes a
 // warning of the run, since it must not cost the results of a long sweep.
-func addPage(ctx context.Context, folder *folder, run *Run) error {
+func addPage(ctx context.Context, folder *folder, run *facts.Run) error {
 	figures := charts.All(run.Sweep, run.Outcome)
 	drawings, err := drawAll(ctx, figures)
 	if err != nil {
 		return err
 	}
-	content := &page.Run{ID: run.ID, Sweep: run.Sweep, Outcome: run.Outcome, Complete: run.Complete, Devices: run.Devices}
+	var shown []page.Figure
 	for i, f := range figures {
 		d := drawings[i]
 		if d.err != nil {
@@ -42,14 +43,10 @@ func addPage(ctx context.Context, folder *folder, run *Run) error {
 		if err := errors.Join(folder.addUnsynced("figures/"+f.Name+".svg", d.svg), folder.addUnsynced("figures/"+f.Name+".pdf", d.pdf)); err != nil {
 			return err
 		}
-		content.Figures = append(content.Figures, page.Figure{Name: f.Name, Task: f.Task, Model: f.Model, Title: f.Title, Caption: f.Caption,
+		shown = append(shown, page.Figure{Name: f.Name, Task: f.Task, Model: f.Model, Title: f.Title, Caption: f.Caption,
 			Detection: slices.Contains(detectionKinds, f.Kind), SVG: d.svg})
 	}
-	content.Warnings = run.Warnings
-	for _, failure := range run.Failures {
-		content.Failures = append(content.Failures, page.Failure(failure))
-	}
-	laidOut := page.New(content)
+	laidOut := page.New(run, shown)
 	for _, s := range laidOut.Sheets {
 		if err := errors.Join(folder.addUnsynced("tables/"+s.Name+".md", s.Markdown()), folder.addUnsynced("tables/"+s.Name+".tex", s.LaTeX())); err != nil {
 			return err

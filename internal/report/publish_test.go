@@ -13,6 +13,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/browsertest"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -24,7 +25,7 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func publish(t testing.TB, run *Run) string {
+func publish(t testing.TB, run *facts.Run) string {
 	t.Helper()
 	warnings := len(run.Warnings)
 	dir, err := Write(t.Context(), t.TempDir(), run)
@@ -35,7 +36,7 @@ func publish(t testing.TB, run *Run) string {
 	return dir
 }
 
-func hostileRun(tagging bool) *Run {
+func hostileRun(tagging bool) *facts.Run {
 	sweep := paperSweep(len(hostile))
 	all := strings.Join(hostile[:len(hostile)-1], " ")
 	task := &sweep.Tasks[0]
@@ -46,12 +47,12 @@ func hostileRun(tagging bool) *Run {
 	}
 	task.Models[0].Group = hostile[1]
 	run := invent(sweep, len(hostile))
-	run.Warnings, run.Devices, run.Failures = hostile, hostile, []Failure{{all, all}}
+	run.Warnings, run.Devices, run.Failures = hostile, hostile, []facts.Failure{{Job: all, Error: all}}
 	return run
 }
 
-func changed(models, finished int, change func(*jobs.Sweep)) func() *Run {
-	return func() *Run {
+func changed(models, finished int, change func(*jobs.Sweep)) func() *facts.Run {
+	return func() *facts.Run {
 		sweep := paperSweep(models)
 		change(sweep)
 		return invent(sweep, finished)
@@ -61,11 +62,19 @@ func changed(models, finished int, change func(*jobs.Sweep)) func() *Run {
 func TestThePageReadsInChromium(t *testing.T) {
 	for _, c := range []struct {
 		name         string
-		run          func() *Run
+		run          func() *facts.Run
 		want, absent []string
 	}{
 		{"paper", changed(3, 3, func(*jobs.Sweep) {}),
 			[]string{"On average, transfer-mmd is best", "2 models pooled", "Average", "ECE after ts", "qiuet", "Spearman", "time flies", "Digests"}, []string{"incomplete"}},
+		{"everything", changed(2, 2, everything),
+			[]string{"On average, transfer-soft is best", "For reference, ts-shifted", "The calibrator to deploy is transfer-adaptive", "transfer-soft has none",
+				"On the OOD set “reviews”, transfer-adaptive is best", "Calibration under real shift", "calgrid apply calibrators/news/model-2/transfer-adaptive.json FILE",
+				"the highest of the 7 detectors", "has the highest mean AUROC", "neighbouring key", "nearest class mean"},
+			[]string{"ts-shifted is best", "ood:"}},
+		{"one-detector", changed(2, 2, func(s *jobs.Sweep) { s.Noises, s.Methods, s.Detectors = nil, nil, []string{"energy"} }),
+			[]string{"energy detects the OOD set “reviews”"}, []string{"odin", "ODIN", "msp", "ε", "log-odds"}},
+		{"no-detector", changed(1, 1, func(s *jobs.Sweep) { s.Noises, s.Detectors = nil, nil }), []string{"Calibration under real shift"}, []string{"AUROC", "ODIN"}},
 		{"one-set", changed(1, 1, func(s *jobs.Sweep) { s.Noises, s.Intensities, s.Seeds = s.Noises[:1], s.Intensities[:1], s.Seeds[:1] }),
 			[]string{"1 noise × 1 intensity × 1 seed"}, []string{"Average", "SD of seeds"}},
 		{"no-noise", changed(1, 1, func(s *jobs.Sweep) { s.Noises, s.Methods, s.Tasks[0].OOD = nil, []string{grid.Base}, nil }),
@@ -73,11 +82,11 @@ func TestThePageReadsInChromium(t *testing.T) {
 		{"detection-only", changed(1, 1, func(s *jobs.Sweep) { s.Noises, s.Methods, s.Tasks[0].Tagging = nil, nil, true }),
 			[]string{"odin detects the OOD set “reviews”", "true: VERB"}, []string{"ECE"}},
 		{"unfinished", changed(2, 1, func(*jobs.Sweep) {}),
-			[]string{"This sweep is incomplete", "630 of 1260 calibration cells", "No method has all its results yet", "out of memory"}, []string{"On average"}},
-		{"not-started", changed(1, 0, func(*jobs.Sweep) {}), []string{"630 of 630 calibration cells and 2 of 2 detector rows"}, []string{"is best"}},
+			[]string{"This sweep is incomplete", "635 of 1270 calibration cells", "No method has all its results yet", "out of memory"}, []string{"On average"}},
+		{"not-started", changed(1, 0, func(*jobs.Sweep) {}), []string{"635 of 635 calibration cells and 2 of 2 detector rows"}, []string{"is best"}},
 		{"fifty", changed(50, 50, func(s *jobs.Sweep) { s.Noises, s.Methods, s.Tasks[0].OOD = s.Noises[:1], s.Methods[:3], nil }),
 			[]string{"ts for 50 models", "The answer for each of the 50 models"}, nil},
-		{"hostile", func() *Run { return hostileRun(true) }, append([]string{"נתונים [U+202E]بيانات", "模型 é ñ 🙂 second"}, hostile[:4]...), nil},
+		{"hostile", func() *facts.Run { return hostileRun(true) }, append([]string{"נתונים [U+202E]بيانات", "模型 é ñ 🙂 second"}, hostile[:4]...), nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			tab := browsertest.Open(t, browsertest.FileURL(filepath.Join(publish(t, c.run()), PageName)))
@@ -97,6 +106,9 @@ func TestThePageReadsInChromium(t *testing.T) {
 			}
 			if height := browsertest.Eval[int](tab, "document.body.scrollHeight"); c.name == "fifty" && height > 7000 {
 				t.Errorf("with its folds shut the page is %d pixels long", height)
+			}
+			if c.name == "everything" && browsertest.Eval[bool](tab, `[...document.querySelectorAll(".scroll")].some(e => e.scrollWidth > e.clientWidth)`) {
+				t.Error("a table is wider than a wide page")
 			}
 			paper := func() string { return browsertest.Eval[string](tab, "getComputedStyle(document.body).backgroundColor") }
 			light := paper()
@@ -119,14 +131,15 @@ func TestTheLaTeXTablesCompile(t *testing.T) {
 	if _, err := exec.LookPath("pdflatex"); err != nil {
 		testenv.Unavailable(t, "needs pdflatex, with booktabs")
 	}
-	document := "\\documentclass{article}\n\\usepackage{booktabs,longtable}\n\\begin{document}\n"
-	work := t.TempDir()
-	for i, run := range []*Run{hostileRun(false), hostileRun(true), invent(paperSweep(2), 1)} {
+	document := "\\documentclass{article}\n\\usepackage{booktabs,longtable,array,graphicx}\n\\begin{document}\n"
+	work := t.ArtifactDir()
+	for i, run := range []*facts.Run{hostileRun(false), hostileRun(true), invent(paperSweep(2), 1), changed(6, 6, everything)()} {
 		check(t, os.CopyFS(filepath.Join(work, fmt.Sprint(i)), os.DirFS(filepath.Join(publish(t, run), "tables"))))
 		tables, _ := fs.Glob(os.DirFS(work), fmt.Sprint(i, "/*.tex"))
 		if len(tables) < 10 {
 			t.Fatalf("too few tables: %v", tables)
 		}
+		document += fmt.Sprintf("\\typeout{run %d}\n", i)
 		for _, table := range tables {
 			document += "\\input{" + table + "}\\clearpage\n"
 		}
@@ -134,8 +147,14 @@ func TestTheLaTeXTablesCompile(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(work, "all.tex"), []byte(document+"\\end{document}\n"), 0o666))
 	latex := exec.CommandContext(t.Context(), "pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "all.tex")
 	latex.Dir = work
-	if output, err := latex.CombinedOutput(); err != nil {
+	output, err := latex.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v:\n%s", err, output[max(0, len(output)-1500):])
+	}
+	// A hostile name may be one word that is wider than the page.
+	_, ordinary, found := strings.Cut(string(output), "run 2")
+	if i := strings.Index(ordinary, "Overfull"); i >= 0 || !found {
+		t.Errorf("a table does not fit the page:\n%s", ordinary[max(0, i-200):min(len(ordinary), i+400)])
 	}
 }
 
@@ -154,7 +173,7 @@ func TestARerunLeavesWhatAFirstRunWould(t *testing.T) {
 	want := readAll(t, publish(t, invent(paperSweep(1), 1)))
 	dir := publish(t, hostileRun(false))
 	for name := range readAll(t, dir) {
-		if !regexp.MustCompile(`^((tables|figures)/)?[\pL\pN][\pL\pN_-]*\.[a-z]+$`).MatchString(name) {
+		if !regexp.MustCompile(`^((tables|figures)/)?[\pL\pN][\pL\pN_-]*\.[a-z]+$|^calibrators(/[\w%][\w%.~-]*){3}$`).MatchString(name) {
 			t.Errorf("%q is no plain file name", name)
 		}
 	}

@@ -1,18 +1,18 @@
 package report
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/jobs"
 )
 
-func runWith(ece *float64) *Run {
-	return &Run{
+func runWith(ece *float64) *facts.Run {
+	return &facts.Run{
 		Sweep: &jobs.Sweep{}, Complete: ece != nil,
 		Outcome: &grid.Outcome{Tables: jobs.Tables{Summary: []jobs.SummaryRow{{Task: "t", Model: "m", Method: "ts", ECE: ece}}}},
 	}
@@ -51,14 +51,5 @@ func TestAManifestCannotRemoveFilesOutsideItsFolder(t *testing.T) {
 	}
 	if _, err := os.Stat(outside); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestPathName(t *testing.T) {
-	for _, name := range []string{"..", ".", "a/b", `a\b`, "50%", "שלום", "~", "bert-base_1.0"} {
-		encoded := PathName(name)
-		if decoded, err := url.PathUnescape(encoded); err != nil || decoded != name || strings.ContainsAny(encoded, `/\`) || encoded[0] == '.' {
-			t.Errorf("%q became %q", name, encoded)
-		}
 	}
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/calgrid/calgrid/internal/table"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -20,7 +22,8 @@ func resultTables(t jobs.Tables) []NamedTable {
 
 // Headlines returns the tables that a command prints.
 func Headlines(t jobs.Tables) []NamedTable {
-	return []NamedTable{summaryTable(t.Summary), oodTable(t.OOD)}
+	shifted := slices.DeleteFunc(slices.Clone(t.Calibration), func(row jobs.CalibrationRow) bool { _, ok := row.OOD(); return !ok })
+	return []NamedTable{summaryTable(t.Summary), oodTable(t.OOD), {"real_shift", calibrationTable(shifted).Table}}
 }
 
 const extraColumns = "ece_low,ece_high,ece_floor,adaptive_ece,aurc"
@@ -36,7 +39,11 @@ func calibrationTable(rows []jobs.CalibrationRow) NamedTable {
 	t := table.New("task,model,noise,intensity,seed,method,n,accuracy,ece,nll,brier,temperature,shift," + extraColumns)
 	for _, r := range rows {
 		low, high, floor, adaptive, aurc := extraCells(r.Extras)
-		t.Add(r.Task, r.Model, r.Noise, r.Intensity, r.Seed, r.Method, r.N, r.Accuracy, r.ECE, r.NLL, r.Brier, r.Temperature, r.Shift,
+		var intensity, seed any
+		if _, ok := r.OOD(); !ok {
+			intensity, seed = r.Intensity, r.Seed
+		}
+		t.Add(r.Task, r.Model, r.Noise, intensity, seed, r.Method, r.N, r.Accuracy, r.ECE, r.NLL, r.Brier, r.Temperature, r.Shift,
 			low, high, floor, adaptive, aurc)
 	}
 	return NamedTable{"calibration", t}

@@ -3,9 +3,11 @@ package report
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/table"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -15,14 +17,65 @@ func WriteText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) error {
 	if err := writeSummaryText(w, sweep, outcome); err != nil {
 		return err
 	}
+	if err := writeRealShiftText(w, facts.RealShifts(outcome.Tables.Calibration)); err != nil {
+		return err
+	}
 	return writeDetectionText(w, outcome.Tables.OOD)
+}
+
+// DescribeCalibrators says where the results folder dir has calibrators and how to use one, or nothing if it has none.
+func DescribeCalibrators(dir string, outcome *grid.Outcome) string {
+	if len(outcome.Calibrators) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("Saved %s in %s.", Count(len(outcome.Calibrators), "calibrator", "calibrators"), filepath.Join(dir, facts.CalibratorsFolder))
+	for _, c := range outcome.Calibrators {
+		if best, ok := facts.BestCalibrator(outcome, c.Task, c.Model); ok {
+			return fmt.Sprintf("%s To use the best of them for %s on a FILE of its logits:\n  %s", text, best.Model, facts.ApplyCommand(dir, best))
+		}
+	}
+	return text
+}
+
+func writeRealShiftText(w io.Writer, shifts []facts.RealShift) error {
+	if len(shifts) == 0 {
+		return nil
+	}
+	t := table.New("task,model,OOD set,accuracy,method,ECE,95% interval,T")
+	for _, shift := range shifts {
+		names := []any{shift.Task, shift.Model, shift.Set, figure("%.4f", shift.Accuracy)}
+		for _, row := range shift.Methods {
+			t.Add(slices.Concat(names, methodCells(shift.Methods, row), []any{figure("%.2f", row.Temperature)})...)
+			names = []any{"", "", "", ""}
+		}
+		t.Add()
+	}
+	if _, err := fmt.Fprintln(w, "Calibration under real shift: ECE on the test rows of each labelled OOD set. Lower is better; * marks the best."); err != nil {
+		return err
+	}
+	return t.WriteText(w)
+}
+
+// methodCells returns a row's method, its ECE with a star if that is the block's best, and its interval.
+func methodCells(block []jobs.SummaryRow, row jobs.SummaryRow) []any {
+	ece := figure("%.4f", row.ECE)
+	if ranked := facts.Ranked(block); len(ranked) > 1 && ranked[0].Method == row.Method {
+		ece += " *"
+	}
+	low, high, _, _, _ := extraCells(row.Extras)
+	return []any{facts.Label(row.Method), ece, span(low, high)}
 }
 
 func writeDetectionText(w io.Writer, rows []jobs.OODRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	t := table.New("task,model,OOD set,scores,detector,ε,T,AUROC,95% interval,FPR95")
+	tuned := slices.ContainsFunc(rows, func(row jobs.OODRow) bool { return row.Detector == grid.ODIN })
+	settings, chosen := "", ""
+	if tuned {
+		settings, chosen = "ε,T,", ", with ε and T chosen on validation"
+	}
+	t := table.New("task,model,OOD set,scores,detector," + settings + "AUROC,95% interval,FPR95")
 	for i, row := range rows {
 		names := []any{row.Task, row.Model, row.OOD, row.Aggregate}
 		if i > 0 && row.Comparison == rows[i-1].Comparison {
@@ -30,9 +83,12 @@ func writeDetectionText(w io.Writer, rows []jobs.OODRow) error {
 		} else if i > 0 && (row.OOD != rows[i-1].OOD || row.Model != rows[i-1].Model || row.Task != rows[i-1].Task) {
 			t.Add()
 		}
-		t.Add(append(names, row.Detector, row.Epsilon, row.Temperature, figure("%.4f", row.AUROC), span(row.AUROCLow, row.AUROCHigh), figure("%.4f", row.FPR95))...)
+		if names = append(names, row.Detector); tuned {
+			names = append(names, row.Epsilon, row.Temperature)
+		}
+		t.Add(append(names, figure("%.4f", row.AUROC), span(row.AUROCLow, row.AUROCHigh), figure("%.4f", row.FPR95))...)
 	}
-	if _, err := fmt.Fprintln(w, "Out-of-distribution detection on test rows, with ε and T chosen on validation. Higher AUROC is better."); err != nil {
+	if _, err := fmt.Fprintf(w, "Out-of-distribution detection on test rows%s. Higher AUROC is better.\n", chosen); err != nil {
 		return err
 	}
 	return t.WriteText(w)
@@ -45,16 +101,11 @@ func writeSummaryText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) err
 	}
 	t := table.New("task,model,method,ECE,95% interval,sd,T,gain vs ets,vs ts")
 	for _, block := range blocks {
-		task, model, best := block[0].Task, block[0].Model, lowestECE(block)
-		for i, row := range block {
-			ece := figure("%.4f", row.ECE)
-			if i == best && len(block) > 1 {
-				ece += " *"
-			}
-			low, high, _, _, _ := extraCells(row.Extras)
-			t.Add(task, model, row.Method, ece, span(low, high), figure("%.4f", row.ECESD), figure("%.2f", row.Temperature),
-				percent("%+.1f%%", row.GainVsETS), verdict(row))
-			task, model = "", ""
+		names := []any{block[0].Task, block[0].Model}
+		for _, row := range block {
+			t.Add(slices.Concat(names, methodCells(block, row),
+				[]any{figure("%.4f", row.ECESD), figure("%.2f", row.Temperature), percent("%+.1f%%", row.GainVsETS), verdict(row)})...)
+			names = []any{"", ""}
 		}
 		t.Add()
 	}
@@ -62,7 +113,11 @@ func writeSummaryText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) err
 	if len(sweep.Noises) > 0 && slices.Max(sweep.Intensities) > 0 {
 		over = "over " + DescribeGrid(sweep)
 	}
-	if _, err := fmt.Fprintf(w, "Mean expected calibration error (ECE) %s. Lower is better; * marks the best.\n", over); err != nil {
+	heading := fmt.Sprintf("Mean expected calibration error (ECE) %s. Lower is better; * marks the best.", over)
+	if slices.ContainsFunc(sweep.Methods, facts.IsReference) {
+		heading += "\n" + facts.ReferenceNote
+	}
+	if _, err := fmt.Fprintln(w, heading); err != nil {
 		return err
 	}
 	return t.WriteText(w)

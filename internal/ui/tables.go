@@ -2,8 +2,11 @@ package ui
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -28,12 +31,13 @@ type row struct {
 	Cells []string `json:"cells,omitempty"`
 	Best  bool     `json:"best,omitempty"`
 
-	merit float64 // higher is better
+	merit     float64 // higher is better
+	reference bool    // never the best
 }
 
 func tablesOf(all jobs.Tables) []table {
 	tables := []table{}
-	for _, t := range []table{summaryTable(all), detectionTable(all.OOD)} {
+	for _, t := range []table{summaryTable(all), realShiftTable(all.Calibration), detectionTable(all.OOD)} {
 		for _, g := range t.Groups {
 			markBest(g.Rows)
 		}
@@ -52,6 +56,9 @@ func summaryTable(all jobs.Tables) table {
 	}
 	scored, cells := map[[2]string]int{}, map[[2]string]int{}
 	for _, cell := range all.Calibration {
+		if _, realShift := cell.OOD(); realShift {
+			continue
+		}
 		model := [2]string{cell.Task, cell.Model}
 		cells[model]++
 		if cell.ECE != nil {
@@ -67,23 +74,46 @@ func summaryTable(all jobs.Tables) table {
 			}
 			t.Groups, last = append(t.Groups, g), model
 		}
-		r := row{Name: s.Method}
-		if s.ECE != nil {
-			bounds := notApplicable
-			if s.Extras != nil {
-				bounds = interval(&s.ECELow, &s.ECEHigh)
-			}
-			r.Cells, r.merit = []string{figure("%.4f", s.ECE), bounds, figure("%+.4f", s.VsTS), figure("%.2f", s.Temperature)}, -*s.ECE
-		}
-		t.add(r)
+		t.addMethod(s, figure("%+.4f", s.VsTS))
 	}
 	return t
+}
+
+func realShiftTable(rows []jobs.CalibrationRow) table {
+	t := table{
+		Title:   "Calibration under real shift",
+		Note:    "ECE and T on the test rows of each labelled OOD set. Lower ECE is better.",
+		Columns: []string{"Method", "ECE", "95% interval", "T"},
+	}
+	for _, shift := range facts.RealShifts(rows) {
+		t.Groups = append(t.Groups, group{Names: []string{shift.Task, shift.Model, shift.Set}})
+		for _, method := range shift.Methods {
+			t.addMethod(method)
+		}
+	}
+	return t
+}
+
+// addMethod adds a row of the ECE, its interval, any further cells, and T.
+func (t *table) addMethod(s jobs.SummaryRow, further ...string) {
+	r := row{Name: facts.Label(s.Method), reference: facts.IsReference(s.Method)}
+	if r.reference && !strings.HasSuffix(t.Note, facts.ReferenceNote) {
+		t.Note += " " + facts.ReferenceNote
+	}
+	if s.ECE != nil {
+		bounds := notApplicable
+		if s.Extras != nil {
+			bounds = interval(&s.ECELow, &s.ECEHigh)
+		}
+		r.Cells, r.merit = slices.Concat([]string{figure("%.4f", s.ECE), bounds}, further, []string{figure("%.2f", s.Temperature)}), -*s.ECE
+	}
+	t.add(r)
 }
 
 func detectionTable(rows []jobs.OODRow) table {
 	t := table{
 		Title:   "Out-of-distribution detection",
-		Note:    "On test rows, with ε and T chosen on validation. Higher AUROC is better, and lower FPR95.",
+		Note:    "On test rows, with odin's ε and T chosen on validation. Higher AUROC is better, and lower FPR95.",
 		Columns: []string{"Detector", "AUROC", "95% interval", "FPR95", "ε", "T"},
 	}
 	for i, o := range rows {
@@ -109,15 +139,18 @@ func (t *table) add(r row) {
 
 // markBest marks nothing beside a gap, which might yet be better, or where all rows tie.
 func markBest(rows []row) {
-	best, worst := rows[0].merit, rows[0].merit
+	best, worst := math.Inf(-1), math.Inf(1)
 	for _, r := range rows {
+		if r.reference {
+			continue
+		}
 		if r.Cells == nil {
 			return
 		}
 		best, worst = max(best, r.merit), min(worst, r.merit)
 	}
 	for i := range rows {
-		rows[i].Best = rows[i].merit == best && best > worst
+		rows[i].Best = !rows[i].reference && rows[i].merit == best && best > worst
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -43,7 +44,10 @@ func (m *modelFigures) groupByMethod(rows []cell, categories int, in func(cell, 
 }
 
 func (m *modelFigures) addCalibration() {
-	rows := filter(m.outcome.Tables.Calibration, func(r cell) bool { return m.owns(r.Task, r.Model) })
+	rows := filter(m.outcome.Tables.Calibration, func(r cell) bool {
+		_, realShift := r.OOD()
+		return m.owns(r.Task, r.Model) && !realShift
+	})
 	m.addBars(rows)
 	if slices.ContainsFunc(rows, func(r cell) bool { return r.Noise != jobs.Clean }) {
 		m.addBoxes(rows, "ECE", eceOf)
@@ -76,7 +80,8 @@ func (m *modelFigures) addBars(rows []cell) {
 	}
 	c := chart{x: namedAxis("Noise", names, 0, dataWidth, 0), y: linearAxis("ECE", 0, 1.05*values.high, 6)}
 	if widest(names)*vg.Length(len(names)) > 1.25*dataWidth {
-		c.x = namedAxis("Noise", names, widest(names), dataWidth, 0)
+		c.x = namedAxis("Noise", names, legendRow, dataWidth, 0)
+		c.x.upright = true
 	}
 	m.addPanels(ByNoise, title, caption+" The symbol above a bar names its method."+noteIf(gaps), "ece-by-noise", c, all, barOpacity, drawBar)
 }
@@ -143,7 +148,7 @@ func (m *modelFigures) addPanels(kind Kind, title, caption, name string, axes ch
 		shown := all[panel*len(all)/panels : (panel+1)*len(all)/panels]
 		c := axes
 		for _, s := range shown {
-			c.legend = append(c.legend, boxEntry(shorten(s.method), s.style, opacity))
+			c.legend = append(c.legend, boxEntry(shorten(facts.Label(s.method)), s.style, opacity))
 		}
 		c.paint = func(a area) {
 			a.separate(categories)

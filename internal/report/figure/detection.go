@@ -111,7 +111,11 @@ func (c comparisonFigures) addScores(d grid.DetectorDetail) {
 	if !shares.found {
 		return
 	}
-	ch.x = linearAxis(shorten(d.Detector)+" score (log-odds)", d.Edges[0], d.Edges[len(d.Edges)-1], 6)
+	label := shorten(d.Detector) + " score"
+	if grid.ScoresLogOdds(d.Detector) {
+		label += " (log-odds)"
+	}
+	ch.x = linearAxis(label, d.Edges[0], d.Edges[len(d.Edges)-1], 6)
 	if first, last := ch.x.ticks[0].Label, ch.x.ticks[len(ch.x.ticks)-1].Label; widest([]string{first, last})*vg.Length(len(ch.x.ticks)) > dataWidth {
 		ch.x = linearAxis(ch.x.label, d.Edges[0], d.Edges[len(d.Edges)-1], 3)
 	}

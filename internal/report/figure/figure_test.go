@@ -108,7 +108,7 @@ func TestSweepShapes(t *testing.T) {
 		{name: "no noise", change: func(s *jobs.Sweep) { s.Noises = nil }, differs: map[Kind]int{Shift: 0, ByIntensity: 0}},
 		{name: "no methods", change: func(s *jobs.Sweep) { s.Methods = nil }, differs: map[Kind]int{ByNoise: 0, ByIntensity: 0, Reliability: 0}},
 		{name: "twelve methods", change: func(s *jobs.Sweep) { s.Methods, s.Noises = methodOrder, noiseOrder },
-			differs: map[Kind]int{ByNoise: 2, ByIntensity: 4, Reliability: 12}},
+			differs: map[Kind]int{ByNoise: 3, ByIntensity: 4, Reliability: 12}},
 		{name: "twenty intensities", change: func(s *jobs.Sweep) {
 			s.Intensities = nil
 			for i := range 20 {
@@ -139,6 +139,28 @@ func TestSweepShapes(t *testing.T) {
 				t.Errorf("got %v, want %v", got, want)
 			}
 		})
+	}
+}
+
+func TestBarsNameEveryNoiseAndNoOODSet(t *testing.T) {
+	sweep := paperSweep(1)
+	sweep.Noises = noiseOrder
+	outcome := invent(sweep, 0)
+	before := All(sweep, outcome)
+	svg, _ := render(t, named(t, before, "news-m0-ece-by-noise-1"))
+	for _, noise := range noiseOrder {
+		if !slices.Contains(texts(t, svg), noise) {
+			t.Errorf("no bars are named %s", noise)
+		}
+	}
+	outcome.Tables.Calibration = append(outcome.Tables.Calibration, jobs.CalibrationRow{
+		Set: jobs.Set{Task: "news", Model: "m0", Noise: jobs.OODPrefix + "reviews"}, Method: grid.TS, Scores: jobs.Scores{ECE: new(0.9), Temperature: new(50.0)},
+	})
+	for _, f := range All(sweep, outcome) {
+		got, _ := f.SVG()
+		if want, _ := named(t, before, f.Name).SVG(); !bytes.Equal(got, want) {
+			t.Errorf("an OOD set changed %s", f.Name)
+		}
 	}
 }
 
@@ -183,7 +205,7 @@ func TestChosenPointIsMarkedInItsCell(t *testing.T) {
 }
 
 func TestMethodsAndNoisesLookDifferent(t *testing.T) {
-	for _, names := range []struct{ order, all []string }{{methodOrder, append(grid.Methods(), "new")}, {noiseOrder, noiseOrder}} {
+	for _, names := range []struct{ order, all []string }{{methodOrder, append(grid.Methods(), "new")}, {noiseOrder, noiseOrder}, {detectorOrder, detectorOrder}} {
 		type look struct {
 			shape  shape
 			hollow bool

@@ -67,7 +67,8 @@ var (
 	mixed  = []vg.Length{6, 2, 1.5, 2}
 )
 
-// The palette's yellow is too faint on paper, so the eighth series starts again, hollow.
+// The palette's yellow is too faint on paper, so the eighth series starts again, hollow, and
+// with another shape and other dashes than the first of its colour.
 var styles = []style{
 	{color: blue, shape: circle},
 	{color: vermillion, shape: square, dashes: dashed},
@@ -80,7 +81,10 @@ var styles = []style{
 
 func nthStyle(n int) style {
 	s := styles[n%len(styles)]
-	s.hollow = n/len(styles)%2 == 1
+	if s.hollow = n/len(styles)%2 == 1; s.hollow {
+		other := styles[(n+3)%len(styles)]
+		s.shape, s.dashes = other.shape, other.dashes
+	}
 	return s
 }
 
@@ -88,10 +92,10 @@ func nthStyle(n int) style {
 var (
 	methodOrder = []string{
 		grid.TS, grid.TransferMMD, grid.ETS, grid.TransferEntropy, grid.TransferEntropyRows, grid.MCD, grid.Base,
-		"ts-shifted", "transfer-adaptive", "transfer-power", "transfer-soft", "atc",
+		grid.TSShifted, grid.TransferAdaptive, grid.TransferPower, grid.TransferSoft, grid.ATC,
 	}
-	noiseOrder    = []string{"charswap", "wordnet", "embedding", "eda", "swap"}
-	detectorOrder = []string{grid.MSP, grid.ODIN, "energy", "max-logit", "entropy", "mahalanobis", "knn"}
+	noiseOrder    = []string{"charswap", "wordnet", "embedding", "eda", "swap", "keyboard", "ocr", "case"}
+	detectorOrder = []string{grid.MSP, grid.ODIN, grid.Energy, grid.MaxLogit, grid.Entropy, grid.Mahalanobis, grid.KNN}
 )
 
 // styleOf gives the names in use that are not in order the styles after those that are.

@@ -2,10 +2,10 @@ package page
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -39,7 +39,7 @@ func (p *Page) answer() answer {
 		a.Warnings = count(n, "warning", "warnings")
 	}
 	for _, m := range p.models {
-		if points := append(calibrationPoints(m.summary, m), detectionPoints(m)...); len(points) > 0 {
+		if points := slices.Concat(calibrationPoints(m.summary, m), p.deployPoints(m), realShiftPoints(m), detectionPoints(m)); len(points) > 0 {
 			a.Models = append(a.Models, finding{m.title(), points})
 		}
 	}
@@ -53,12 +53,12 @@ func (p *Page) answer() answer {
 func (p *Page) terms() (terms []string) {
 	if len(p.run.Sweep.Methods) > 0 {
 		terms = append(terms, "ECE, the expected calibration error, is the mean gap between a model's confidence and its accuracy: lower is better. "+
-			"The method base is the model as it is, and ts is plain temperature scaling, fitted on clean validation rows. "+
+			"The method base is the model as it is, and ts is plain temperature scaling, fitted on clean validation rows; the section on methods explains each. "+
 			"Sampling noise inflates an ECE, so its interval reaches further down than up.")
 	}
 	if len(p.run.Outcome.Tables.OOD) > 0 {
 		terms = append(terms, "AUROC is the chance that one of the task's own texts scores above an out-of-distribution (OOD) one: 50% is guessing. "+
-			"The detector msp scores by the top probability; odin does so after a temperature T and a small step ε on the input.")
+			"The section on detection says what each detector is.")
 	}
 	return append(terms, "Intervals are 95% bootstrap intervals over the test rows. They do not cover another training run of a model.")
 }
@@ -96,6 +96,15 @@ func countIf[T any](rows []T, holds func(T) bool) (n int) {
 
 // calibrationPoints words a block. m is its model, or nil for a pool.
 func calibrationPoints(b block, m *model) []point {
+	points := rivalPoints(facts.Rivals(b), m)
+	if reference := b.of(grid.TSShifted); reference.ECE != nil {
+		points = append(points, point{"For reference, " + reference.Method + " has a mean ECE of " + ece(reference.ECE) + ".",
+			" It is not ranked: it is fitted on labelled rows of the very noise that it is tested on."})
+	}
+	return points
+}
+
+func rivalPoints(b block, m *model) []point {
 	ranked := b.ranked()
 	if len(b) == 0 {
 		return nil
@@ -204,54 +213,6 @@ func floorPoint(best jobs.SummaryRow) point {
 	return floor
 }
 
-// detectorPairs returns msp's and odin's rows for each OOD set, with whole texts scored by their mean.
-func (m *model) detectorPairs() (pairs [][2]jobs.OODRow) {
-	for _, odin := range m.ood {
-		if odin.Detector != grid.ODIN || (odin.Aggregate != "sentence" && odin.Aggregate != "mean") {
-			continue
-		}
-		if i := slices.IndexFunc(m.ood, func(row jobs.OODRow) bool { return row.Comparison == odin.Comparison && row.Detector == grid.MSP }); i >= 0 {
-			pairs = append(pairs, [2]jobs.OODRow{m.ood[i], odin})
-		}
-	}
-	return pairs
-}
-
-func detectionPoints(m *model) (points []point) {
-	for _, pair := range m.detectorPairs() {
-		points = append(points, detectionPoint(pair[0], pair[1]))
-	}
-	return points
-}
-
-func detectionPoint(msp, odin jobs.OODRow) point {
-	set := oodSet(odin.OOD)
-	if msp.AUROC == nil || odin.AUROC == nil {
-		return point{"Detecting " + set + " has no full result yet.", ""}
-	}
-	gain := 100 * (*odin.AUROC - *msp.AUROC)
-	claim := fmt.Sprintf("odin detects %s with an AUROC of %s%%", set, percent(odin.AUROC))
-	against := fmt.Sprintf("%.1f points above", gain)
-	if math.Abs(gain) < 0.05 {
-		against = "level with"
-	} else if gain < 0 {
-		against = fmt.Sprintf("%.1f points below", -gain)
-	}
-	support := fmt.Sprintf("%s, at ε = %s and T = %s. That is %s the %s%% of msp%s", aside("interval ", span(percent, odin.AUROCLow, odin.AUROCHigh)),
-		setting(odin.Epsilon), setting(odin.Temperature), against, percent(msp.AUROC), aside("", span(percent, msp.AUROCLow, msp.AUROCHigh)))
-	if !slices.Contains([]*float64{msp.AUROCLow, msp.AUROCHigh, odin.AUROCLow, odin.AUROCHigh}, nil) {
-		if *odin.AUROCLow > *msp.AUROCHigh || *odin.AUROCHigh < *msp.AUROCLow {
-			support += "; the intervals do not overlap"
-		} else {
-			support += "; the intervals overlap"
-		}
-		if *odin.AUROCLow <= 0.5 && *msp.AUROCLow <= 0.5 {
-			support += ". Neither is clearly better than guessing"
-		}
-	}
-	return point{claim, support + "."}
-}
-
 func (p *Page) overallPoints() (points []point) {
 	for _, pool := range p.pools() {
 		if pool.all && len(pool.block.ranked()) > 0 {
@@ -268,20 +229,7 @@ func (p *Page) overallPoints() (points []point) {
 			points[len(points)-1].Support += " Clearly worse than ts: " + worse + "."
 		}
 	}
-	var gains []*float64
-	for _, m := range p.models {
-		for _, pair := range m.detectorPairs() {
-			if pair[0].AUROC != nil && pair[1].AUROC != nil {
-				gains = append(gains, new(100*(*pair[1].AUROC-*pair[0].AUROC)))
-			}
-		}
-	}
-	if len(gains) > 1 {
-		above := countIf(gains, func(gain *float64) bool { return *gain > 0 })
-		points = append(points, point{fmt.Sprintf("odin has a higher AUROC than msp in %d of %d comparisons.", above, len(gains)),
-			" The mean difference is " + number("%+.1f", grid.Mean(gains)) + " points."})
-	}
-	return points
+	return append(points, p.overallDetectionPoints()...)
 }
 
 // tally words for how many models something holds of each method, most first.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/jobs"
+	"github.com/calgrid/calgrid/noise"
 )
 
 // row gives a method's ECE and its difference from a ts of 0.1, each within a margin.
@@ -33,6 +34,8 @@ func TestTheAnswerClaimsOnlyWhatTheIntervalsSupport(t *testing.T) {
 		{block{row("ets", 0.1, 0), ts}, "\nts is best", "gain"},
 		{block{ts, row("ets", 0.06, 0.01), row("mcd", 0.05, 0.06)}, "Clearly better than ts: ets (−0.0400).", "tie"},
 		{block{ts, row("ets", 0.0998, 0.01)}, "all but a tie", "Clearly better"},
+		{block{ts, row("ets", 0.06, 0.01), row("ts-shifted", 0.03, 0.01)}, "\nets is best, with", "ts-shifted (−"},
+		{block{row("ts-shifted", 0.03, 0.01)}, "For reference, ts-shifted has a mean ECE of 0.0300. It is not ranked", "best"},
 		{block{ts, {Method: "ets"}}, "ts is best so far", "worse"},
 		{block{row("base", 0.2, 0.01), row("ets", 0.1, 0.01)}, "ets is best", " ts"},
 	} {
@@ -46,16 +49,41 @@ func TestTheAnswerClaimsOnlyWhatTheIntervalsSupport(t *testing.T) {
 	}
 }
 
-func TestODINIsSetAgainstMSP(t *testing.T) {
-	detector := func(auroc float64) jobs.OODRow {
-		return jobs.OODRow{DetectorScores: jobs.DetectorScores{AUROC: &auroc, AUROCLow: new(auroc - 0.02), AUROCHigh: new(auroc + 0.02)}}
+func TestTheLeadingDetectorIsSetAgainstMSP(t *testing.T) {
+	detector := func(name string, auroc float64) jobs.OODRow {
+		return jobs.OODRow{Detector: name, DetectorScores: jobs.DetectorScores{AUROC: &auroc, AUROCLow: new(auroc - 0.02), AUROCHigh: new(auroc + 0.02)}}
 	}
-	for odin, want := range map[float64]string{
-		0.9:  "10.0 points above the 80.0% of msp (78.0–82.0); the intervals do not overlap.",
-		0.79: "1.0 points below the 80.0% of msp (78.0–82.0); the intervals overlap.",
+	msp := detector("msp", 0.8)
+	for want, rows := range map[string][]jobs.OODRow{
+		"10.0 points above the 80.0% of msp (78.0–82.0); the intervals do not overlap.":                                         {msp, detector("odin", 0.9)},
+		"1.0 points below the 80.0% of msp (78.0–82.0); the intervals overlap.":                                                 {msp, detector("odin", 0.79)},
+		"(interval 93.0–97.0), the highest of the 3 detectors. That is 15.0 points above the 80.0% of msp":                      {detector("knn", 0.95), detector("odin", 0.9), msp},
+		"the second highest of the 3 detectors. That is 10.0 points below the 80.0% of msp":                                     {detector("knn", 0.6), detector("energy", 0.7), msp},
+		"knn detects the OOD set “” with an AUROC of 90.0% (interval 88.0–92.0). That is 20.0 points above the 70.0% of energy": {detector("energy", 0.7), detector("knn", 0.9)},
+		"msp detects the OOD set “” with an AUROC of 80.0% (interval 78.0–82.0).\n":                                             {msp},
+		"No detector is clearly better than guessing":                                                                           {detector("energy", 0.51)},
+		"has no full result yet": {msp, {Detector: "knn"}},
 	} {
-		if got := detectionPoint(detector(0.8), detector(odin)).Support; !strings.HasSuffix(got, want) {
+		if got := detectionPoint(rows); !strings.Contains(got.Claim+got.Support+"\n", want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestEveryNameIsExplained(t *testing.T) {
+	for _, method := range grid.Methods() {
+		if methodMeanings[method] == "" {
+			t.Errorf("nothing explains the method %s", method)
+		}
+	}
+	for _, detector := range grid.Detectors() {
+		if detectorMeanings[detector] == "" {
+			t.Errorf("nothing explains the detector %s", detector)
+		}
+	}
+	for _, kind := range noise.Kinds() {
+		if noiseMeanings[string(kind)] == "" {
+			t.Errorf("nothing explains the noise %s", kind)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/report/sheet"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -86,20 +87,36 @@ func (p *Page) eceSheet() *sheet.Sheet {
 	return &sheet.Sheet{
 		Name: "ece", Title: "Mean ECE of each method",
 		Caption: "Expected calibration error " + p.over() + ", with its 95% interval and the mean temperature T. Lower is better. The best of a row is bold" +
-			p.daggerNote() + ". Laid out as Table 4 of " + calibrationPaper + ".",
-		Columns: append(sheet.Columns(sheet.Label, "Task", "Model"), sheet.Columns(sheet.Number, methods...)...),
-		Rows: p.blockRows(func(b block, _ *model) (cells []sheet.Cell) {
-			for _, method := range methods {
-				row := b.of(method)
-				cell := sheet.Cell{Text: ece(row.ECE), Notes: eceSpan(row), Best: b.isBest(row), Worse: clearlyWorse(row)}
-				if row.Temperature != nil && method != grid.Base && method != grid.MCD {
-					cell.Notes = append(cell.Notes, number("T = %.2f", row.Temperature))
-				}
-				cells = append(cells, cell)
-			}
-			return cells
-		}),
+			p.daggerNote() + ". Laid out as Table 4 of " + calibrationPaper + "." + referenceNote(methods),
+		Columns: append(sheet.Columns(sheet.Label, "Task", "Model"), methodColumns(methods)...),
+		Rows:    p.blockRows(func(b block, _ *model) []sheet.Cell { return eceCells(b, methods) }),
 	}
+}
+
+func methodColumns(methods []string) (columns []sheet.Column) {
+	for _, method := range methods {
+		columns = append(columns, sheet.Column{Head: facts.Label(method), Kind: sheet.Number})
+	}
+	return columns
+}
+
+func eceCells(b block, methods []string) (cells []sheet.Cell) {
+	for _, method := range methods {
+		row := b.of(method)
+		cell := sheet.Cell{Text: ece(row.ECE), Notes: eceSpan(row), Best: b.isBest(row), Worse: clearlyWorse(row)}
+		if row.Temperature != nil && method != grid.Base && method != grid.MCD {
+			cell.Notes = append(cell.Notes, number("T = %.2f", row.Temperature))
+		}
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+func referenceNote(methods []string) string {
+	if !slices.ContainsFunc(methods, facts.IsReference) {
+		return ""
+	}
+	return " " + facts.ReferenceNote
 }
 
 func (p *Page) daggerNote() string {
@@ -117,8 +134,8 @@ func (p *Page) versusSheet() *sheet.Sheet {
 	return &sheet.Sheet{
 		Name: "ece-against-ts", Title: "Each method against plain ts",
 		Caption: "Mean ECE less that of ts, with a 95% interval paired on the same test rows. Bold is better than ts and † is worse; otherwise the interval includes zero. " +
-			"“Higher at” counts the settings (clean text, and each noise at each intensity) where the method's ECE is above that of ts.",
-		Columns: append(sheet.Columns(sheet.Label, "Task", "Model"), sheet.Columns(sheet.Number, others...)...),
+			"“Higher at” counts the settings (clean text, and each noise at each intensity) where the method's ECE is above that of ts." + referenceNote(others),
+		Columns: append(sheet.Columns(sheet.Label, "Task", "Model"), methodColumns(others)...),
 		Rows: p.blockRows(func(b block, m *model) (cells []sheet.Cell) {
 			for _, method := range others {
 				row := b.of(method)
@@ -139,7 +156,7 @@ func (p *Page) methodsSheet(m *model) *sheet.Sheet {
 	s := &sheet.Sheet{
 		Name: "methods-" + m.task.Name + "-" + m.Name, Title: "More measures of each method: " + m.title(),
 		Caption: "Means " + p.over() + ". The best ECE is bold" + p.daggerNote() + ". The floor is the ECE that a perfectly calibrated model would show on this many rows. " +
-			"Adaptive ECE uses bins of equal mass. AURC is the area under the risk-coverage curve; lower is better.",
+			"Adaptive ECE uses bins of equal mass. AURC is the area under the risk-coverage curve; lower is better." + referenceNote(p.run.Sweep.Methods),
 		Columns: append(sheet.Columns(sheet.Label, "Method"), sheet.Columns(sheet.Number, "ECE", "Floor", "Adaptive ECE", "AURC", "SD of seeds", "T", "Gain over ets, %")...),
 	}
 	for _, row := range m.summary {
@@ -148,7 +165,7 @@ func (p *Page) methodsSheet(m *model) *sheet.Sheet {
 			extras = sheet.Texts(ece(&row.ECEFloor), ece(&row.AdaptiveECE), ece(&row.AURC))
 		}
 		s.Rows = append(s.Rows, sheet.Row{Cells: slices.Concat(
-			[]sheet.Cell{{Text: row.Method}, {Text: ece(row.ECE), Notes: eceSpan(row), Best: m.summary.isBest(row), Worse: clearlyWorse(row)}},
+			[]sheet.Cell{{Text: facts.Label(row.Method)}, {Text: ece(row.ECE), Notes: eceSpan(row), Best: m.summary.isBest(row), Worse: clearlyWorse(row)}},
 			extras, sheet.Texts(ece(row.ECESD), number("%.2f", row.Temperature), number("%+.1f", hundredfold(row.GainVsETS))))})
 	}
 	return withoutEmptyColumns(s)

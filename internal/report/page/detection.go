@@ -36,8 +36,12 @@ func (p *Page) detectorSheet(s *sheet.Sheet, heads []string, figures func(*model
 }
 
 func (p *Page) aurocSheet() *sheet.Sheet {
+	chosen := ""
+	if slices.Contains(p.detectors(), grid.ODIN) {
+		chosen = ", with odin's ε and T chosen on validation rows"
+	}
 	s := &sheet.Sheet{Name: "auroc", Title: "How well each detector tells OOD text apart",
-		Caption: "On test rows, in percent, with ε and T chosen on validation rows. AUROC has its 95% interval, and the higher of a pair is bold. " +
+		Caption: "On test rows, in percent" + chosen + ". AUROC has its 95% interval, and the highest of a set is bold. " +
 			"FPR95 is the share of OOD rows let through when 95% of the task's own (ID) rows are; lower is better. The accuracies are those of the unperturbed model."}
 	heads := []string{"AUROC", "FPR95", "AUPR-in", "ε", "T", "ID accuracy", "OOD accuracy"}
 	return p.detectorSheet(s, heads, func(m *model, row jobs.OODRow) []sheet.Cell {

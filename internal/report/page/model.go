@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/report/sheet"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -14,13 +15,14 @@ type model struct {
 	task      *jobs.Task
 	summary   block
 	levels    []grid.LevelRow
+	shifts    []facts.RealShift
 	ood       []jobs.OODRow
 	detectors []grid.DetectorDetail
 }
 
 func (m *model) title() string { return sheet.Literal(m.Name) + " on " + sheet.Literal(m.task.Name) }
 
-func splitByModel(run *Run) (models []*model) {
+func splitByModel(run *facts.Run) (models []*model) {
 	named := map[[2]string]*model{}
 	for i, task := range run.Sweep.Tasks {
 		for _, checkpoint := range task.Models {
@@ -42,6 +44,10 @@ func splitByModel(run *Run) (models []*model) {
 	for _, row := range run.Outcome.Details.Levels {
 		m := find(row.Task, row.Model)
 		m.levels = append(m.levels, row)
+	}
+	for _, shift := range facts.RealShifts(run.Outcome.Tables.Calibration) {
+		m := find(shift.Task, shift.Model)
+		m.shifts = append(m.shifts, shift)
 	}
 	for _, row := range run.Outcome.Tables.OOD {
 		m := find(row.Task, row.Model)
@@ -104,25 +110,12 @@ func (b block) of(method string) jobs.SummaryRow {
 	return jobs.SummaryRow{}
 }
 
-// ranked returns the rows that have an ECE, lowest first. ts wins a tie, since it is the simplest to use.
-func (b block) ranked() block {
-	rows := slices.DeleteFunc(slices.Clone(b), func(row jobs.SummaryRow) bool { return row.ECE == nil })
-	slices.SortStableFunc(rows, func(x, y jobs.SummaryRow) int {
-		switch {
-		case *x.ECE < *y.ECE, *x.ECE == *y.ECE && x.Method == grid.TS:
-			return -1
-		case *x.ECE > *y.ECE, y.Method == grid.TS:
-			return 1
-		}
-		return 0
-	})
-	return rows
-}
+func (b block) ranked() block { return facts.Ranked(b) }
 
 // isBest reports whether a row has the lowest ECE of several.
 func (b block) isBest(row jobs.SummaryRow) bool {
 	ranked := b.ranked()
-	return len(ranked) > 1 && row.ECE != nil && *row.ECE == *ranked[0].ECE
+	return len(ranked) > 1 && !facts.IsReference(row.Method) && row.ECE != nil && *row.ECE == *ranked[0].ECE
 }
 
 func clearlyWorse(row jobs.SummaryRow) bool  { return row.VsTSLow != nil && *row.VsTSLow > 0 }

@@ -12,25 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/report/sheet"
-	"github.com/calgrid/calgrid/jobs"
 )
-
-// Run is what a page tells of.
-type Run struct {
-	ID       string
-	Sweep    *jobs.Sweep
-	Outcome  *grid.Outcome
-	Complete bool
-	Devices  []string
-	Warnings []string
-	Failures []Failure
-	Figures  []Figure
-}
-
-// Failure is a job that gave no result.
-type Failure struct{ Job, Error string }
 
 // Figure is a drawing, and the model that it belongs to.
 type Figure struct {
@@ -46,7 +30,8 @@ type Page struct {
 	// Sheets holds the page's tables, each with a name that no other has.
 	Sheets []*sheet.Sheet
 
-	run    *Run
+	run    *facts.Run
+	drawn  []Figure
 	models []*model
 	view   view
 }
@@ -81,19 +66,24 @@ const (
 )
 
 // New lays out the page of a run.
-func New(run *Run) *Page {
-	p := &Page{run: run, models: splitByModel(run)}
+func New(run *facts.Run, figures []Figure) *Page {
+	p := &Page{run: run, drawn: figures, models: splitByModel(run)}
 	p.view = view{Name: sheet.Literal(run.Sweep.Name), Scope: p.scope(), Answer: p.answer()}
 	accuracy := "Accuracy and calibration"
 	if len(p.intensities()) > 0 {
 		accuracy += " under noise"
 	}
 	p.addSection("accuracy", accuracy, "Accuracy", p.byModel(func(m *model) []item { return p.tables(p.intensitySheet(m)) }))
-	p.addSection("methods", "The methods compared", "Methods", p.tables(p.eceSheet(), p.versusSheet()))
+	p.addSection("methods", "The methods compared", "Methods", p.tables(p.eceSheet(), p.versusSheet()),
+		p.glossary("method", "Method", "No method sees the labels of the test rows.", run.Sweep.Methods, methodMeanings))
+	p.addSection("real-shift", "Calibration under real shift", "Real shift", p.tables(p.realShiftSheet()))
+	p.addSection("calibrators", "Saved calibrators", "Calibrators", p.tables(p.calibratorsSheet()))
 	p.addSection("figures", "Figures and further measures", "Figures",
 		p.byModel(func(m *model) []item { return append(p.figures(m, false), p.tables(p.methodsSheet(m))...) }))
-	p.addSection("texts", "What the noise does to a text", "Texts", p.tables(p.examplesSheet()))
+	p.addSection("texts", "What the noise does to a text", "Texts",
+		p.glossary("noise", "Noise", "The intensity is the share of a text's words that are edited.", run.Sweep.Noises, noiseMeanings), p.tables(p.examplesSheet()))
 	p.addSection("detection", "Out-of-distribution detection", "Detection", p.tables(p.aurocSheet(), p.spearmanSheet()),
+		p.glossary("detector", "Detector", "Each gives a text a score, which is higher the more the text is like the task's own.", p.detectors(), detectorMeanings),
 		p.byModel(func(m *model) []item { return p.figures(m, true) }))
 	p.addSection("mistakes", "The most confident mistakes", "Mistakes", p.byModel(p.mistakes))
 	p.addSection("run", "What was run", "What was run", p.provenance())
@@ -155,10 +145,10 @@ func (p *Page) freeName(wanted string) string {
 
 // figures returns a model's figures of calibration, or those of detection.
 func (p *Page) figures(m *model, detection bool) (items []item) {
-	for i, f := range p.run.Figures {
+	for i, f := range p.drawn {
 		if f.Task == m.task.Name && f.Model == m.Name && f.Detection == detection {
 			// A run of like figures shares the first one's caption.
-			if i > 0 && len(items) > 0 && f.Caption == p.run.Figures[i-1].Caption {
+			if i > 0 && len(items) > 0 && f.Caption == p.drawn[i-1].Caption {
 				f.Caption = ""
 			}
 			items = append(items, item{Figure: &f})

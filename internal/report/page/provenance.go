@@ -45,7 +45,9 @@ func listed(title string, lines []string) []item {
 
 func (p *Page) missingCells() (cells []string) {
 	for _, row := range p.run.Outcome.Tables.Calibration {
-		if row.ECE == nil {
+		if name, ok := row.OOD(); ok && row.ECE == nil {
+			cells = append(cells, fmt.Sprintf("%s on %s: %s, %s", row.Model, row.Task, row.Method, oodSet(name)))
+		} else if row.ECE == nil {
 			cells = append(cells, fmt.Sprintf("%s on %s: %s, %s, seed %d", row.Model, row.Task, row.Method, noiseLevel(row.Noise, row.Intensity), row.Seed))
 		}
 	}
@@ -92,7 +94,8 @@ func (p *Page) settingsSheet() *sheet.Sheet {
 	if slices.Contains(sweep.Methods, grid.MCD) {
 		add("Dropout of mcd", fmt.Sprintf("rate %g, %s", sweep.MCD.Rate, count(sweep.MCD.Samples, "pass", "passes")))
 	}
-	if len(p.run.Outcome.Tables.OOD) > 0 {
+	add("Detectors", strings.Join(p.detectors(), ", "))
+	if slices.Contains(p.detectors(), grid.ODIN) {
 		show := func(value float64) string { return setting(&value) }
 		add("ODIN's ε", joined(sweep.ODIN.Epsilons, show))
 		add("ODIN's T", joined(sweep.ODIN.Temperatures, show))

@@ -73,6 +73,14 @@ func aside(prefix string, interval []string) string {
 	return " (" + prefix + interval[0] + ")"
 }
 
+// overlap ends a sentence that gives two intervals.
+func overlap(low, high, otherLow, otherHigh float64) string {
+	if low > otherHigh || high < otherLow {
+		return "; the intervals do not overlap"
+	}
+	return "; the intervals overlap"
+}
+
 func count(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one

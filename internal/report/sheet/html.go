@@ -22,12 +22,20 @@ var htmlTable = template.Must(template.New("sheet").Funcs(template.FuncMap{"lite
 {{- define "word"}}{{if .Notes}}<span class="word{{if .Marked}} marked{{end}}">{{visible .Text}}{{range .Notes}}<small>{{literal .}}</small>{{end}}</span>
 {{- else if .Marked}}<mark>{{visible .Text}}</mark>{{else}}{{visible .Text}}{{end}}{{end}}`))
 
-// HTML returns the table in a region that scrolls, without its title and caption.
+// htmlRoom is about what a wide page holds.
+const htmlRoom = 720
+
+// HTML returns the table in a region that scrolls, without its title and caption. A wide one becomes several.
 func (s *Sheet) HTML() (template.HTML, error) {
 	var out strings.Builder
-	err := htmlTable.Execute(&out, struct {
-		*Sheet
-		Stacks bool
-	}{s, s.proseColumns() > 0 || s.Columns[len(s.Columns)-1].Kind == Digest})
-	return template.HTML(out.String()), err
+	for _, band := range s.bands(htmlRoom) {
+		err := htmlTable.Execute(&out, struct {
+			*Sheet
+			Stacks bool
+		}{band, s.proseColumns() > 0 || s.Columns[len(s.Columns)-1].Kind == Digest})
+		if err != nil {
+			return "", err
+		}
+	}
+	return template.HTML(out.String()), nil
 }

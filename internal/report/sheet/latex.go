@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,39 +11,57 @@ import (
 
 const (
 	// pageLines is the most lines that a tabular gets, since it cannot break across pages.
-	pageLines = 48
-	// proseWidth is the share of a line that the columns of prose divide among them.
-	proseWidth = 0.6
+	pageLines = 38
+	// latexRoom is the widest tabular: it shrinks to two thirds on the line of a plain article.
+	latexRoom = 520
+	// labelsRoom is what the labels beside prose divide among them, though none gets less than narrowestLabel.
+	labelsRoom, narrowestLabel = 150, 50
 	// longestLabel keeps a row of names within TeX's largest dimension.
 	longestLabel = 100
 )
 
 // LaTeX returns a booktabs table in plain ASCII, to \input. Its title and caption are comments.
-// A letter that pdflatex has no glyph for shows as its code point there.
+// It fits the line and the page: prose wraps in a longtable, and any other table is cut into
+// tabulars that shrink if they must. A letter that pdflatex has no glyph for shows as its code point there.
 func (s *Sheet) LaTeX() []byte {
-	var body []string
-	for i, row := range s.Rows {
-		if row.Rule && i > 0 {
-			body = append(body, `\midrule`)
+	var parts []string
+	packages, lines := "booktabs,graphicx", 0
+	if s.proseColumns() > 0 {
+		packages, lines, parts = "booktabs,longtable,array", pageLines+1, []string{s.latexTable("longtable", s.Rows, "\\endhead\n")}
+	} else {
+		for _, band := range s.bands(latexRoom) {
+			for _, rows := range band.pages(pageLines) {
+				tabular := band.latexTable("tabular", rows, "")
+				lines += strings.Count(tabular, `\\`) + 1
+				parts = append(parts, "{\\sbox0{%\n"+strings.TrimSuffix(tabular, "\n")+"}%\n"+shrinkToLine+"}%\n")
+			}
 		}
-		body = append(body, s.latexLines(row)...)
 	}
+	place := ""
+	if lines > pageLines {
+		place = " It may break across pages, so keep it out of floats and boxes."
+	}
+	return fmt.Appendf(nil, "%% %s\n%% %s\n%% Needs \\usepackage{%s}.%s\n%s",
+		escapeLaTeX(s.Title), escapeLaTeX(s.Caption), packages, place, strings.Join(parts, "\\par\\medskip\n"))
+}
+
+const shrinkToLine = `\noindent\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi`
+
+func (s *Sheet) latexTable(environment string, rows []Row, afterHead string) string {
 	heads := make([]string, len(s.Columns))
 	for i, column := range s.Columns {
 		heads[i] = escapeLaTeX(Visible(column.Head))
 	}
-	environment, packages, afterHead := "tabular", "booktabs", ""
-	if len(body) > pageLines || (s.proseColumns() > 0 && len(body) > pageLines/4) {
-		environment, packages, afterHead = "longtable", "booktabs,longtable", "\\endhead\n"
-	}
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "%% %s\n%% %s\n%% Needs \\usepackage{%s}.\n", escapeLaTeX(s.Title), escapeLaTeX(s.Caption), packages)
+	var out strings.Builder
 	fmt.Fprintf(&out, "\\begin{%s}{%s}\n\\toprule\n%s\n\\midrule\n%s", environment, s.latexColumns(), latexLine(heads), afterHead)
-	for _, line := range body {
-		out.WriteString(line + "\n")
+	for i, row := range rows {
+		if row.Rule && i > 0 {
+			out.WriteString("\\midrule\n")
+		}
+		out.WriteString(strings.Join(s.latexLines(row), "\n") + "\n")
 	}
 	fmt.Fprintf(&out, "\\bottomrule\n\\end{%s}\n", environment)
-	return out.Bytes()
+	return out.String()
 }
 
 func (s *Sheet) proseColumns() (count int) {
@@ -56,18 +73,28 @@ func (s *Sheet) proseColumns() (count int) {
 	return count
 }
 
-func (s *Sheet) latexColumns() (layout string) {
-	for _, column := range s.Columns {
-		switch column.Kind {
-		case Number:
-			layout += "r"
-		case Prose:
-			layout += fmt.Sprintf(`p{%.2f\linewidth}`, proseWidth/float64(s.proseColumns()))
+// latexColumns gives prose the part of the line that the other columns leave.
+func (s *Sheet) latexColumns() string {
+	layout, prose, taken := make([]string, len(s.Columns)), s.proseColumns(), 0
+	for i, width := range s.widths() {
+		switch kind := s.Columns[i].Kind; {
+		case kind == Number:
+			layout[i], taken = "r", taken+width-columnGap
+		case kind == Prose:
+		case prose == 0:
+			layout[i] = "l"
 		default:
-			layout += "l"
+			// The whole of the gap is added for letters wider than the estimate.
+			width = min(width, max(labelsRoom/(len(s.Columns)-prose), narrowestLabel))
+			layout[i], taken = fmt.Sprintf(`>{\raggedright\arraybackslash}p{%dpt}`, width), taken+width
 		}
 	}
-	return layout
+	for i, column := range s.Columns {
+		if column.Kind == Prose {
+			layout[i] = fmt.Sprintf(`>{\raggedright\arraybackslash}p{\dimexpr(\linewidth-%dpt-%d\tabcolsep)/%d\relax}`, taken+1, 2*len(s.Columns), prose)
+		}
+	}
+	return strings.Join(layout, "")
 }
 
 // latexLines returns a row's line, and a line for each level of its notes.
@@ -78,6 +105,9 @@ func (s *Sheet) latexLines(row Row) []string {
 			cell.Text = string(runes[:longestLabel]) + "…"
 		}
 		lines[0][i] = cell.inline(escapeLaTeX, func(text string) string { return `\textbf{` + text + `}` })
+		if s.proseColumns() > 0 {
+			lines[0][i] = strings.ReplaceAll(lines[0][i], "/", `/\allowbreak{}`) // so that paths wrap
+		}
 		if s.Columns[i].Kind == Digest {
 			lines[0][i] = `{\ttfamily\scriptsize ` + lines[0][i] + `}`
 		}

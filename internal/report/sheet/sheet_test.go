@@ -1,9 +1,45 @@
 package sheet
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
+
+func TestAWideAndLongTableIsCutWithoutLoss(t *testing.T) {
+	s := &Sheet{Columns: Columns(Label, "Model")}
+	for c := range 12 {
+		s.Columns = append(s.Columns, Column{fmt.Sprint("a-long-heading-", c), Number})
+	}
+	for r := range 50 {
+		row := Row{Cells: Texts(fmt.Sprintf("(m%d)", r)), Rule: r%7 == 0}
+		for c := range 12 {
+			row.Cells = append(row.Cells, Cell{Text: fmt.Sprintf("(%d,%d)", r, c), Notes: []string{"note"}})
+		}
+		s.Rows = append(s.Rows, row)
+	}
+	html, err := s.HTML()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, bands := range map[string]int{string(s.LaTeX()): 3, string(html): 2} {
+		for _, row := range s.Rows {
+			if n := strings.Count(text, row.Cells[0].Text); n != bands {
+				t.Fatalf("%s shows %d times, want %d", row.Cells[0].Text, n, bands)
+			}
+			for _, cell := range row.Cells[1:] {
+				if n := strings.Count(text, cell.Text); n != 1 {
+					t.Fatalf("%s shows %d times", cell.Text, n)
+				}
+			}
+		}
+	}
+	for _, rows := range s.pages(pageLines) {
+		if !rows[0].Rule || 2*len(rows) > pageLines {
+			t.Errorf("a page of %d rows starts at %s", len(rows), rows[0].Cells[0].Text)
+		}
+	}
+}
 
 func TestOneTableInThreeFormats(t *testing.T) {
 	s := &Sheet{Title: "Scores", Caption: "In %.", Columns: []Column{{"Model", Label}, {"ECE", Number}}, Rows: []Row{
@@ -16,7 +52,8 @@ func TestOneTableInThreeFormats(t *testing.T) {
 	}
 	latex := `% Scores
 % In \%.
-% Needs \usepackage{booktabs}.
+% Needs \usepackage{booktabs,graphicx}.
+{\sbox0{%
 \begin{tabular}{lr}
 \toprule
 Model & ECE \\
@@ -26,8 +63,8 @@ a\textbar{}b\_\textless{}i\textgreater{} c & \textbf{0.1} \\[-3pt]
 \midrule
 {[}\'{e}{]} -{}-{\ifdefined\Umathchar\char"5E9 \else[U+05E9]\fi} & $-$0.3$^\dagger$ \\
 \bottomrule
-\end{tabular}
-`
+\end{tabular}}%
+` + shrinkToLine + "}%\n"
 	if got := string(s.LaTeX()); got != latex {
 		t.Errorf("the LaTeX is\n%s", got)
 	}

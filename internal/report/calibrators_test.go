@@ -1,0 +1,73 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
+	"github.com/calgrid/calgrid/jobs"
+)
+
+func runSaving(methods ...string) *facts.Run {
+	run := runWith(new(0.1))
+	for _, method := range methods {
+		run.Outcome.Calibrators = append(run.Outcome.Calibrators, grid.SavedCalibrator{Task: "t", Model: "a/b", Method: method, Fitted: []byte(`{"format":1,"t":0.10}`)})
+	}
+	return run
+}
+
+func TestCalibratorsAreReplacedAndTheUsersAreNot(t *testing.T) {
+	dir := publish(t, runSaving("ts", "ets"))
+	check(t, os.WriteFile(filepath.Join(dir, "calibrators/t/a%2Fb/atc.json"), []byte("mine"), 0o666))
+	if _, err := Write(t.Context(), dir, runSaving("atc")); err == nil || !strings.Contains(err.Error(), "atc.json was not written by calgrid") {
+		t.Errorf("writing over the user's file gave %v", err)
+	}
+	if files := readAll(t, filepath.Join(dir, "calibrators")); len(files) != 3 {
+		t.Errorf("a refused run left %q", files)
+	}
+	_, err := Write(t.Context(), dir, runSaving("ts"))
+	check(t, err)
+	files := readAll(t, filepath.Join(dir, "calibrators/t/a%2Fb"))
+	if len(files) != 2 || string(files["atc.json"]) != "mine" || string(files["ts.json"]) != "{\n  \"format\": 1,\n  \"t\": 0.10\n}\n" {
+		t.Errorf("the folder holds %q", files)
+	}
+}
+
+func TestAKilledRunsFilesAreStillCalgridsOwn(t *testing.T) {
+	dir := publish(t, runSaving("ts", "ets"))
+	earlier, _ := readEarlierRun(dir)
+	check(t, os.Remove(filepath.Join(dir, manifestName)))
+	if err := CheckFolder(dir); err == nil {
+		t.Error("files that nothing lists would be replaced")
+	}
+	check(t, os.WriteFile(filepath.Join(dir, movingName), []byte(strings.Join(earlier.Files, "\n")), 0o666))
+	_, err := Write(t.Context(), dir, runSaving("ts"))
+	check(t, err)
+	if got, want := readAll(t, dir), readAll(t, publish(t, runSaving("ts"))); len(got) != len(want) {
+		t.Errorf("%d files, want %d", len(got), len(want))
+	}
+}
+
+func TestRealShiftInTheCSVAndTheTerminal(t *testing.T) {
+	run := changed(1, 1, func(s *jobs.Sweep) { everything(s); s.Detectors = []string{"knn"} })()
+	var csv, text strings.Builder
+	check(t, calibrationTable(run.Outcome.Tables.Calibration).WriteCSV(&csv))
+	check(t, WriteText(&text, run.Sweep, run.Outcome))
+	for _, want := range []string{"\nnews,model-1,ood:reviews,,,ts,", "\nnews,model-1,none,0,1,ts,"} {
+		if !strings.Contains(csv.String(), want) {
+			t.Errorf("calibration.csv lacks %q", want)
+		}
+	}
+	want := regexp.MustCompile(`(?s)ts-shifted is a reference.*transfer-soft +│ [\d.]+ \*.*real shift.*reviews.*transfer-adaptive +│ [\d.]+ \* │ 0\.018–0\.022.*ts-shifted \(ref\.\).*knn`)
+	if got := text.String(); !want.MatchString(got) || strings.Count(got, " * │") != 2 || strings.Contains(got, "ε") {
+		t.Errorf("got\n%s", got)
+	}
+	t.Log("\n" + text.String())
+	if got := DescribeCalibrators("my results", run.Outcome); !strings.HasSuffix(got, "\n  calgrid apply 'my results/calibrators/news/model-1/transfer-adaptive.json' FILE") {
+		t.Errorf("the closing lines are %q", got)
+	}
+}

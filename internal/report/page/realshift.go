@@ -1,0 +1,49 @@
+package page
+
+import (
+	"slices"
+
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
+	"github.com/calgrid/calgrid/internal/report/sheet"
+)
+
+func (p *Page) realShiftSheet() *sheet.Sheet {
+	shifts := facts.RealShifts(p.run.Outcome.Tables.Calibration)
+	methods := slices.DeleteFunc(slices.Clone(p.run.Sweep.Methods), func(method string) bool {
+		return !slices.ContainsFunc(shifts, func(shift facts.RealShift) bool { return block(shift.Methods).of(method).Method != "" })
+	})
+	s := &sheet.Sheet{Name: "real-shift", Title: "ECE of each method under real shift",
+		Caption: "On the test rows of each labelled out-of-distribution (OOD) set, with the 95% interval and the temperature T. The best of a row is bold. " +
+			"Accuracy is in percent. Methods that need the clean twin of every row cannot take part, and no mean in this report includes these sets." + referenceNote(methods),
+		Columns: slices.Concat(sheet.Columns(sheet.Label, "Task", "Model", "OOD set"), sheet.Columns(sheet.Number, "Accuracy"), methodColumns(methods))}
+	var names repeats
+	for _, shift := range shifts {
+		cells, _ := names.blank(shift.Task, shift.Model, shift.Set)
+		rule := cells[1].Text != ""
+		s.Rows = append(s.Rows, sheet.Row{Cells: slices.Concat(cells, sheet.Texts(percent(shift.Accuracy)), eceCells(shift.Methods, methods)), Rule: rule})
+	}
+	return s
+}
+
+func realShiftPoints(m *model) (points []point) {
+	for _, shift := range m.shifts {
+		b := block(shift.Methods)
+		ranked := b.ranked()
+		if len(ranked) < 2 || len(ranked) < len(facts.Rivals(b)) {
+			continue
+		}
+		best := ranked[0]
+		support := ", with an ECE of " + ece(best.ECE) + aside("interval ", eceSpan(best)) + "."
+		other := b.of(grid.TS)
+		if other.ECE == nil || best.Method == grid.TS {
+			other = ranked[1]
+		}
+		support += " " + other.Method + " has " + ece(other.ECE) + aside("", eceSpan(other))
+		if best.Extras != nil && other.Extras != nil {
+			support += overlap(best.ECELow, best.ECEHigh, other.ECELow, other.ECEHigh)
+		}
+		points = append(points, point{"On " + oodSet(shift.Set) + ", " + best.Method + " is best", support + "."})
+	}
+	return points
+}
