@@ -142,7 +142,7 @@ odin: {epsilons: [0], temperatures: [1]}`)
 		t.Error("the sweep's noised logits differ from those of noise and predict")
 	}
 	_, right := topProbabilities(t, noised, 1)
-	cells := w.rows("out/calibration.csv")
+	cells := slices.DeleteFunc(w.rows("out/calibration.csv"), func(row map[string]string) bool { return row["noise"] != "eda" })
 	wantNear(t, "n", cells[len(cells)-1]["n"], float64(len(right)))
 	wantNear(t, "accuracy", cells[len(cells)-1]["accuracy"], average(right))
 

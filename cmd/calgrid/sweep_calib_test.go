@@ -37,6 +37,20 @@ func wantScores(t *testing.T, row map[string]string, c calib.Calibrator, tempera
 	}
 }
 
+// fromCleanRows returns the temperature of a method that compares a set with the clean test rows.
+func fromCleanRows(t *testing.T, method string, val calib.Set, clean, target calib.Logits) calib.Temperature {
+	temperature, err := calib.FitTemperature(val.Logits, val.Labels)
+	check(t, err)
+	if method == "transfer-soft" {
+		temperature, err = calib.FitSoft(clean, target, temperature)
+		check(t, err)
+		return temperature
+	}
+	shift, err := calib.EntropyShift(clean, target)
+	check(t, err)
+	return temperature.Transfer(shift)
+}
+
 // sweepInputs writes the splits val, test, far-val and far-test, and returns their extension.
 func sweepInputs(w *workspace, tagging bool) string {
 	reviews := strings.SplitAfter(read(w.t, w.dir, "reviews.tsv"), "\n")
@@ -63,7 +77,7 @@ tasks:
     test: test.EXT
     models: [{name: m, from: `+from+`}]
     ood: [{name: far, val: far-val.EXT, test: far-test.EXT}, {noise: ocr, intensity: 0.3}]
-methods: [ts, ets, transfer-adaptive, transfer-power, transfer-soft, atc, ts-shifted]
+methods: [ts, ets, transfer-entropy, transfer-adaptive, transfer-power, transfer-soft, atc, ts-shifted]
 detectors: []
 noises: [swap]
 intensities: [0.2, 0.4]
@@ -88,16 +102,14 @@ seeds: [4]`, ".EXT", ext))
 				"ood:ocr": {stored("ood-ocr"), noisedVal("ocr", "0.3", "0")},
 			}
 			rows := w.rows("out/calibration.csv")
-			if len(rows) != 3*7+2*6 {
+			if len(rows) != 3*8+2*7 {
 				t.Errorf("there are %d rows", len(rows))
 			}
 			for _, row := range rows {
 				set, method := sets[row["noise"]+row["intensity"]], row["method"]
-				if method == "transfer-soft" {
-					temperature, err := calib.FitTemperature(val.Logits, val.Labels)
-					check(t, err)
-					temperature, err = calib.FitSoft(clean.Logits, set.test.Logits, temperature)
-					check(t, err)
+				if method == "transfer-soft" || method == "transfer-entropy" {
+					// A tagger's words pair with the clean ones as they stand, since swap moves none.
+					temperature := fromCleanRows(t, method, val, clean.Logits, set.test.Logits)
 					wantScores(t, row, temperature, float64(temperature), set.test)
 					continue
 				}

@@ -25,6 +25,8 @@ odin: {epsilons: [0.01], temperatures: [1]}`)
 		t.Fatal("calibration.csv has no rows")
 	}
 	for _, cell := range cells {
-		wantNear(t, "n", cell["n"], 66)
+		if cell["noise"] != "ood:eda" { // which deletes words
+			wantNear(t, "n", cell["n"], 66)
+		}
 	}
 }

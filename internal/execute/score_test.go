@@ -2,13 +2,16 @@ package execute
 
 import (
 	"context"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/payload"
+	"github.com/calgrid/calgrid/internal/predictions"
 )
 
 // oneShard answers every request with the same result and the same labels.
@@ -41,5 +44,52 @@ func TestATaggersSentencesAreResampledWhole(t *testing.T) {
 	in.result[payload.Lengths] = slices.Repeat([]float64{2}, sentences)
 	if bySentence := width(); byRow < 0.2 || bySentence > 1e-9 {
 		t.Errorf("the interval is %v wide by row and %v by sentence, want about 0.3 and 0", byRow, bySentence)
+	}
+}
+
+func TestAFittedMethodIgnoresTheTargetsLabelsAndNotesItsDoubts(t *testing.T) {
+	rows := func(margin float64) calib.Logits {
+		return calib.Logits{Classes: 2, Values: slices.Repeat([]float64{margin, 0}, 20)}
+	}
+	val := calib.Set{Logits: rows(3), Labels: append(make([]int, 19), 1)}
+	for _, test := range []struct {
+		method          string
+		margin          float64
+		atBound, beyond bool
+	}{{grid.TransferPower, 2.9, false, false}, {grid.TransferPower, 0.1, false, true}, {grid.ATC, 0.1, true, false}} {
+		fitted, err := calib.Fit(test.method, val, calib.Set{Logits: rows(2.8), Labels: val.Labels})
+		if err != nil {
+			t.Fatal(err)
+		}
+		in, spec := oneResult{}, &grid.CellSpec{Method: test.method, Calibrator: grid.Key{1}}
+		in.data, _ = payload.Encode(grid.Calibrator{Fitted: fitted})
+		var cell grid.Cell
+		if _, err := chooseCalibrator(t.Context(), spec, in, &predictions.Set{Logits: rows(test.margin)}, &cell); err != nil {
+			t.Fatal(err)
+		}
+		if cell.AtBound != test.atBound || cell.Beyond != test.beyond || (cell.Shift != nil) != (test.method == grid.TransferPower) {
+			t.Errorf("%+v: got %+v at temperature %v", test, cell, *cell.Temperature)
+		}
+	}
+}
+
+// oneResult gives the same bytes for every key.
+type oneResult struct {
+	grid.Inputs
+	data []byte
+}
+
+func (r oneResult) Result(context.Context, grid.Key) ([]byte, error) { return r.data, nil }
+
+func TestAScoreThatIsNoLogOddsIsShownAsItIs(t *testing.T) {
+	in := oneResult{data: payload.Arrays{payload.Classes: {2}, payload.Logits: {3, 1}}.Encode()}
+	for detector, want := range map[string]float64{grid.MSP: 1 / (1 + math.Exp(-2)), grid.MaxLogit: 3} {
+		sets, _, err := scoreSets(t.Context(), grid.Scorer{Detector: detector, Aggregate: "sentence"}, in, grid.Passes{{Shards: []grid.Key{{1}}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := sets[0].shown(sets[0].scores[0]); math.Abs(got-want) > 1e-15 {
+			t.Errorf("%s shows %v, want %v", detector, got, want)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,13 +79,13 @@ func check(sweep *jobs.Sweep) error {
 			return fmt.Errorf("this calgrid has no method %q: upgrade it", name)
 		}
 	}
-	if len(distinct(slices.Clone(sweep.Methods))) < len(sweep.Methods) {
-		return fmt.Errorf("its methods are %v: list each once", sweep.Methods)
-	}
 	for _, name := range sweep.Detectors {
 		if !slices.Contains(Detectors(), name) {
 			return fmt.Errorf("this calgrid has no detector %q: upgrade it", name)
 		}
+	}
+	if names := slices.Concat(sweep.Methods, sweep.Detectors); len(distinct(names)) < len(names) {
+		return errors.New("it names a method or a detector twice: list each once")
 	}
 	for _, task := range sweep.Tasks {
 		if len(task.OOD) > 0 && hasODIN(sweep) && len(sweep.ODIN.Epsilons)*len(sweep.ODIN.Temperatures) == 0 {
@@ -135,35 +136,21 @@ func (p *Plan) addSet(m *modelPlan, noise string, intensity float64, seed int64)
 	mode := InferSpec{Noise: p.noiseSpec(m.task.Test, noise, p.chain(intensity), seed)}
 	set.logits = p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
 	set.shift = p.add(m, purpose, Spec{Shift: &ShiftSpec{Clean: m.test, Target: set.logits}})
-	set.cells = p.addCells(m, p.methods, target{
-		purpose: purpose, logits: set.logits, resampling: m.resampling,
-		dropped: func() Predictions {
-			mode.Dropout = p.dropoutSpec(seed)
-			return p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
-		},
-		val: func() Predictions {
-			return p.addNoisedVal(m, purpose, noise, p.chain(intensity), seed)
-		},
-	})
+	dropped := func() Predictions {
+		mode.Dropout = p.dropoutSpec(seed)
+		return p.addInference(m, purpose, m.task.Test, m.model.Labels.Test, mode)
+	}
+	val := func() Predictions { return p.addNoisedVal(m, purpose, noise, p.chain(intensity), seed) }
+	set.cells = p.addCells(m, purpose, p.methods, set.logits, m.resampling, dropped, val)
 	m.sets = append(m.sets, set)
 }
 
-// target is a set that methods are scored on. Its functions add the inference that only some methods need.
-type target struct {
-	purpose    string
-	logits     Predictions
-	resampling uint32
-	dropped    func() Predictions // its rows with dropout
-	val        func() Predictions // validation rows that are shifted as it is
-}
-
-// addCells returns a key for each of the methods.
-func (p *Plan) addCells(m *modelPlan, methods []method, t target) []Key {
-	// The family lives as long as the plan, so it holds no more of the target than it must.
-	logits, resampling := t.logits, t.resampling
+// addCells returns a key for each of the methods on one set. The functions add inference that only
+// some methods need: the set with dropout, and validation rows that are shifted as the set is.
+func (p *Plan) addCells(m *modelPlan, purpose string, methods []method, logits Predictions, resampling uint32, addDropped, addVal func() Predictions) []Key {
 	var dropped Predictions
 	var ownFit Key
-	cells := &family{m, t.purpose, Score, func(i int) Spec {
+	cells := &family{m, purpose, Score, func(i int) Spec {
 		method := methods[i]
 		cell := &CellSpec{Method: method.name, Bins: p.sweep.Bins, Target: logits, Resampling: resampling}
 		switch {
@@ -184,10 +171,10 @@ func (p *Plan) addCells(m *modelPlan, methods []method, t target) []Key {
 	keys := make([]Key, len(methods))
 	for i, method := range methods {
 		if method.dropout {
-			dropped = t.dropped()
+			dropped = addDropped()
 		}
 		if method.fitted == onOwnShift {
-			ownFit = p.addCalibrator(m, t.purpose, method, t.val())
+			ownFit = p.addCalibrator(m, purpose, method, addVal())
 		}
 		keys[i] = p.addScore(cells, i)
 	}

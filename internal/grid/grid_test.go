@@ -82,6 +82,16 @@ func TestOtherAlgorithmVersionsAreRefused(t *testing.T) {
 	}
 }
 
+func TestUnknownAndRepeatedNamesAreRefused(t *testing.T) {
+	for want, detectors := range map[string][]string{`no detector "gram"`: {"gram"}, "twice": {grid.KNN, grid.KNN}} {
+		sweep, _ := gridtest.Sweep("s", 1)
+		sweep.Detectors = detectors
+		if _, err := grid.Expand(sweep); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want bad input with %q", err, want)
+		}
+	}
+}
+
 func TestAMissingCellEmptiesItsMean(t *testing.T) {
 	plan := expand(t, func(s *jobs.Sweep) { s.Seeds = []int64{1, 2} })
 	results := resultsOf(plan)

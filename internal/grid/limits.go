@@ -63,7 +63,7 @@ func calibratorJobs(methods []method, val float64) (jobCount float64) {
 	return jobCount
 }
 
-// cellJobs counts what addCells adds, given the shards that its target's functions would run.
+// cellJobs counts what addCells adds, given the shards that its functions would run.
 func cellJobs(methods []method, val, test float64) float64 {
 	jobCount := count(methods)
 	for _, method := range methods {

@@ -48,19 +48,17 @@ func scoring(methods []method, labels jobs.Labels) []method {
 }
 
 func (p *Plan) addOODCells(m *modelPlan, set jobs.OODSet, labels jobs.Labels, plan *oodPlan) {
-	plan.cells = p.addCells(m, plan.methods, target{
-		purpose: set.Name + " test rows", logits: plan.Test[0], resampling: resamplingOf(set.Test),
-		dropped: func() Predictions {
-			mode := InferSpec{Noise: p.oodNoise(set, set.Test), Dropout: p.dropoutSpec(0)}
-			return p.addInference(m, set.Name+" test rows", set.Test, labels.Test, mode)
-		},
-		val: func() Predictions {
-			if len(plan.Val) > 0 {
-				return plan.Val[0]
-			}
-			return p.addInference(m, set.Name+" validation rows", set.Val, labels.Val, InferSpec{Noise: p.oodNoise(set, set.Val)})
-		},
-	})
+	purpose := set.Name + " test rows"
+	dropped := func() Predictions {
+		return p.addInference(m, purpose, set.Test, labels.Test, InferSpec{Noise: p.oodNoise(set, set.Test), Dropout: p.dropoutSpec(0)})
+	}
+	val := func() Predictions {
+		if len(plan.Val) > 0 {
+			return plan.Val[0]
+		}
+		return p.addInference(m, set.Name+" validation rows", set.Val, labels.Val, InferSpec{Noise: p.oodNoise(set, set.Val)})
+	}
+	plan.cells = p.addCells(m, purpose, plan.methods, plan.Test[0], resamplingOf(set.Test), dropped, val)
 }
 
 func (p *Plan) addPasses(m *modelPlan, set jobs.OODSet, labels jobs.Labels, withVal bool) (both SplitPasses) {
