@@ -31,7 +31,7 @@ func DescribeCalibrators(dir string, outcome *grid.Outcome) string {
 	text := fmt.Sprintf("Saved %s in %s.", Count(len(outcome.Calibrators), "calibrator", "calibrators"), filepath.Join(dir, facts.CalibratorsFolder))
 	for _, c := range outcome.Calibrators {
 		if best, ok := facts.BestCalibrator(outcome, c.Task, c.Model); ok {
-			return fmt.Sprintf("%s To use the best of them for %s on a FILE of its logits:\n  %s", text, best.Model, facts.ApplyCommand(dir, best))
+			return fmt.Sprintf("%s To apply the best one of the model %q to a FILE of its logits:\n  %s", text, best.Model, facts.ApplyCommand(dir, best))
 		}
 	}
 	return text
