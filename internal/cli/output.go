@@ -46,3 +46,14 @@ func writeTables(w io.Writer, format string, tables ...*table.Table) error {
 	}
 	return nil
 }
+
+// writeFigures prints one table of numbers. People get the named columns, rounded; scripts get all.
+func writeFigures(w io.Writer, format string, t *table.Table, forPeople ...string) error {
+	switch format {
+	case formatJSON:
+		return writeJSON(w, t)
+	case formatTable:
+		t = t.Only(forPeople...).Rounded()
+	}
+	return writeTables(w, format, t)
+}

@@ -124,7 +124,7 @@ Exit status: 0 done, 1 failed or incomplete, 2 bad input or usage, 130 interrupt
 	root.PersistentFlags().String("ort-lib", "", "`path` of the ONNX Runtime library (default: found or fetched)")
 	root.AddCommand(demoCommand(), initCommand(), planCommand(), runCommand(), statusCommand(), resultsCommand(), uiCommand(), gcCommand(),
 		coordinatorCommand(), workerCommand(), clusterCommand(), tokenCommand(),
-		noiseCommand(), predictCommand(), doctorCommand(), versionCommand())
+		noiseCommand(), predictCommand(), calibrateCommand(), applyCommand(), oodCommand(), doctorCommand(), versionCommand())
 	root.AddCommand(changeCommands()...)
 	return root
 }

@@ -123,7 +123,7 @@ func (r *jsonRows) findLayout() (err error) {
 		}
 		if r.listKey == "" {
 			r.keys = keys
-			r.layout, err = namedLayout(keys, r.in)
+			r.layout, err = namedLayout(keys, func(int) bool { return false }, r.in)
 			return err
 		}
 	}
@@ -205,7 +205,7 @@ func (r *jsonRows) next(scores []float64) (label []byte, err error) {
 		return nil, err
 	}
 	if len(cells) != r.layout.width {
-		return nil, fmt.Errorf("has %d scores, where %d are expected; mend or remove the row", len(cells), r.layout.width)
+		return nil, fmt.Errorf("%d scores are expected, but the row has %d; mend or remove it", r.layout.width, len(cells))
 	}
 	return label, r.numbers.read(scores, cells, r.layout.scores)
 }

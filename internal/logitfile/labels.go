@@ -215,6 +215,7 @@ func textLabels(in *input, m *matcher) (labelSource, error) {
 	if l.isJSON() {
 		return jsonLabels(l, m)
 	}
+	const mostHeadings = 3
 	var cells [][]byte
 	var separator byte // none: a line is one cell
 	column, started := 0, false
@@ -224,7 +225,7 @@ func textLabels(in *input, m *matcher) (labelSource, error) {
 			if err != nil {
 				return 0, err
 			}
-			if line[0] == '#' {
+			if isRemark(line) {
 				continue
 			}
 			if cells, err = l.cells(cells, separator); err != nil {
@@ -233,17 +234,20 @@ func textLabels(in *input, m *matcher) (labelSource, error) {
 			if column >= len(cells) {
 				return 0, fmt.Errorf("has no column %d; mend the row", column+1)
 			}
+			if !started && len(cells[0]) == 0 && l.number > 1 { // an empty row under a title
+				continue
+			}
 			class, err := m.match(cells[column])
 			if started || err == nil && string(line) != ",0" {
 				started = true
 				return class, err
 			}
-			started = true
 			names, _ := splitCells(nil, line, separatorOf(line))
 			at := slices.IndexFunc(names, func(name []byte) bool { return isLabelName(string(name)) })
 			if at < 0 && len(names) == 2 && isOtherName(string(names[0])) {
 				at = 1
 			}
+			started = at >= 0
 			switch {
 			case at >= 0 && len(names) > 1 && !isLabelName(string(line)):
 				column, separator = at, separatorOf(line)
@@ -251,8 +255,10 @@ func textLabels(in *input, m *matcher) (labelSource, error) {
 				return 0, errors.New("has several columns; give one label a line, or a header that calls their column label")
 			case at < 0 && looksNumeric(line):
 				return class, err
-			case at < 0:
-				in.warnf("read %s as a header, since %.40q is no class", l.place(), line)
+			case at < 0 && l.number > mostHeadings:
+				return class, err
+			case at < 0 && !bytes.HasPrefix(line, []byte("sep=")):
+				in.warnf("read %s as a heading, since %.40q is no class", l.place(), line)
 			}
 		}
 	}}, nil

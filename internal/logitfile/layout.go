@@ -81,14 +81,19 @@ func classOf(name string, prefixes []string) (class string, ok bool) {
 		}
 		rest := name[len(prefix):]
 		if rest == "" && prefix != "p" || rest != "" && strings.ContainsAny(rest[:1], "_-. [(0123456789") {
-			return strings.Trim(rest, "_-. []()"), true
+			if strings.HasPrefix(rest, "_") {
+				return rest[1:], true
+			}
+			return strings.Trim(rest, "-. []()"), true
 		}
 	}
 	return "", false
 }
 
-// namedLayout reads a header.
-func namedLayout(names []string, in *input) (layout, error) {
+func isScoreName(name string) bool { return hasWord(name, slices.Concat(scoreWords...)) }
+
+// namedLayout reads a header. isText is asked about the columns whose names do not tell what they hold.
+func namedLayout(names []string, isText func(column int) bool, in *input) (layout, error) {
 	l := layout{width: len(names), label: slices.IndexFunc(names, isLabelName)}
 	if exact := slices.IndexFunc(names, func(name string) bool { return fold(name) == "label" }); exact >= 0 {
 		l.label = exact
@@ -110,7 +115,7 @@ func namedLayout(names []string, in *input) (layout, error) {
 	for i, name := range names {
 		switch {
 		case i == l.label || l.certain && slices.Contains(l.scores, i):
-		case !l.certain && !isOtherName(name) && !isLabelName(name):
+		case !l.certain && !isOtherName(name) && !isLabelName(name) && !isText(i):
 			l.scores, classes[i] = append(l.scores, i), name
 		case !l.certain && name != "":
 			unused = append(unused, strconv.Quote(name))

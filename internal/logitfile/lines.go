@@ -58,7 +58,8 @@ func (l *lines) next() ([]byte, error) {
 		if l.line = l.scanner.Bytes(); bytes.IndexByte(l.line, 0) >= 0 {
 			return nil, errors.New("holds a NUL byte, so this is not a text file; " + useFormats)
 		}
-		if len(bytes.TrimSpace(l.line)) > 0 && string(l.line) != "\x1a" { // DOS ends files with Ctrl-Z
+		// DOS ends files with Ctrl-Z, and text copied from Markdown keeps its fences.
+		if len(bytes.TrimSpace(l.line)) > 0 && string(l.line) != "\x1a" && !bytes.HasPrefix(l.line, []byte("```")) {
 			return l.line, nil
 		}
 	}
@@ -76,6 +77,9 @@ var errLongLine = fmt.Errorf("a row is over %d MiB long, the limit; give one row
 // isJSON looks at the first line without taking it.
 func (l *lines) isJSON() bool {
 	line, err := l.next()
+	for err == nil && bytes.HasPrefix(line, []byte("//")) {
+		line, err = l.next()
+	}
 	if l.again = err == nil; !l.again {
 		l.err = err
 		return false
@@ -88,6 +92,9 @@ func (l *lines) place() place { return place{"line", l.number} }
 
 // expected supposes that the lines are about as long as the current one.
 func (l *lines) expected() int { return int(l.in.size / int64(len(l.line)+1) * 11 / 10) }
+
+// isRemark reports whether a line is a comment, and not a row that starts with #DIV/0! or a hashtag.
+func isRemark(line []byte) bool { return string(line) == "#" || bytes.HasPrefix(line, []byte("# ")) }
 
 // spaces is the separator of cells that runs of blanks part.
 const spaces = ' '

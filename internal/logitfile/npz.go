@@ -47,7 +47,7 @@ func (in *input) chooseScores(split string) (labels string, err error) {
 	scores := in.member
 	if scores == "" {
 		found := narrow(names, func(name string) bool { return !hasWord(name, labelWords) })
-		found = narrow(found, func(name string) bool { return hasWord(name, slices.Concat(scoreWords...)) })
+		found = narrow(found, isScoreName)
 		found = narrow(found, func(name string) bool { return hasWord(name, splitWords(split)) })
 		if sameQualifier(found) {
 			found = narrow(found, func(name string) bool { return hasWord(name, scoreWords[0]) })

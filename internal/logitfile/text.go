@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 )
+
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
 
 // text reads rows of delimited text.
 type text struct {
@@ -16,6 +20,8 @@ type text struct {
 	layout    layout
 	numbers   numberReader
 	header    []string
+	texts     []int // columns that the first row showed to hold no scores
+	start     place // of that row
 	row       [][]byte
 	warned    bool
 }
@@ -45,7 +51,11 @@ func startText(l *lines) (rowSource, layout, error) {
 		if len(bytes.Trim(line, ",;|\t \"")) == 0 || bytes.HasPrefix(bytes.TrimLeft(line, `"`), []byte("sep=")) {
 			continue
 		}
-		line, comment := bytes.CutPrefix(line, []byte("#")) // numpy.savetxt writes its header as a comment
+		// numpy.savetxt writes its header as a comment.
+		comment := isRemark(line) || line[0] == '#' && (above.names == nil || above.comment) && !spreadsheetError.Match(line)
+		if comment {
+			line = line[1:]
+		}
 		separator := separatorOf(line)
 		cells, _ := splitCells(nil, line, separator)
 		under, open := splitCells(nil, line, above.separator)
@@ -98,7 +108,7 @@ func startRows(l *lines, above heading, separator byte) (rowSource, layout, erro
 		return nil, layout{}, l.place().blame(err)
 	}
 	l.again = true
-	t := &text{lines: l, separator: separator}
+	t := &text{lines: l, separator: separator, start: l.place()}
 	names, width := above.names, len(cells)
 	for width > max(len(names), 1) && len(cells[width-1]) == 0 { // a separator ends the line
 		width--
@@ -106,14 +116,21 @@ func startRows(l *lines, above heading, separator byte) (rowSource, layout, erro
 	switch {
 	case above.comment && (len(names) != width || !slices.ContainsFunc(names, isLabelName) && separator == spaces):
 		names = nil // a remark
-	case above.filled() < 2 && len(names) != width, above.separator != separator:
+	case above.filled() < 2 && (len(names) != width || width > 1 && names[0] != ""), above.separator != separator: // a title
 		above.skip(l.in)
 		names = nil
 	case len(names) == width-1 && (string(cells[0]) == "1" || !looksNumeric(cells[0])): // R gives its row names no heading
 		names = slices.Insert(names, 0, "")
 	}
 	if names != nil {
-		if t.layout, err = namedLayout(names, l.in); err != nil {
+		isText := func(column int) bool {
+			if column < len(cells) && !looksNumeric(cells[column]) && !isMissing(cells[column]) {
+				t.texts = append(t.texts, column)
+				return true
+			}
+			return false
+		}
+		if t.layout, err = namedLayout(names, isText, l.in); err != nil {
 			return nil, layout{}, above.blame(err)
 		}
 		t.header = names
@@ -123,6 +140,7 @@ func startRows(l *lines, above heading, separator byte) (rowSource, layout, erro
 	for _, column := range []int{0, width - 1} {
 		if cell := cells[column]; width > 1 && !looksNumeric(cell) && (!isMissing(cell) || column == 0 && len(cell) == 0) {
 			t.layout.label, t.layout.scores = column, slices.Delete(t.layout.scores, column, column+1)
+			t.texts = []int{column}
 			break
 		}
 	}
@@ -136,7 +154,7 @@ func (t *text) next(scores []float64) (label []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if line[0] == '#' {
+		if isRemark(line) && (t.layout.scores[0] == 0 || t.layout.label == 0 || bytes.IndexByte(line, t.separator) < 0) {
 			continue
 		}
 		if t.row, err = t.cells(t.row, t.separator); err != nil {
@@ -157,7 +175,7 @@ func (t *text) next(scores []float64) (label []byte, err error) {
 			t.row = append(t.row, nil)
 		}
 		if len(t.row) < t.layout.width || filled > t.layout.width {
-			return nil, fmt.Errorf("has %d cells, where %d are expected; mend or remove the row", len(t.row), t.layout.width)
+			return nil, fmt.Errorf("%d cells are expected, but the row has %d; mend or remove it", t.layout.width, len(t.row))
 		}
 		if err := t.numbers.read(scores, t.row, t.layout.scores); err != nil {
 			if slices.EqualFunc(t.row, t.header, func(cell []byte, name string) bool {
@@ -166,6 +184,11 @@ func (t *text) next(scores []float64) (label []byte, err error) {
 				continue // files joined with cat repeat their header
 			}
 			return nil, err
+		}
+		for _, column := range t.texts {
+			if value, ok := parseNumber(t.row[column]); ok && value != math.Trunc(value) {
+				return nil, fmt.Errorf("column %d holds a score here, but no number on %s; mend that line", column+1, t.start)
+			}
 		}
 		if t.layout.label >= 0 {
 			label = t.row[t.layout.label]

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,14 +36,53 @@ func (t *Table) WriteCSV(w io.Writer) error {
 		record := make([]string, len(row))
 		for i, cell := range row {
 			record[i] = format(cell)
-			// A spreadsheet would run such a text as a formula; the apostrophe keeps it text.
-			if _, isText := cell.(string); isText && record[i] != "" && strings.ContainsAny(record[i][:1], "=+-@\t\r") {
-				record[i] = "'" + record[i]
+			if text, isText := cell.(string); isText {
+				record[i] = SpreadsheetText(text)
 			}
 		}
 		records = append(records, record)
 	}
 	return csv.NewWriter(w).WriteAll(records)
+}
+
+// SpreadsheetText puts an apostrophe before a text that a spreadsheet would run as a formula.
+func SpreadsheetText(text string) string {
+	if text != "" && strings.ContainsAny(text[:1], "=+-@\t\r") {
+		return "'" + text
+	}
+	return text
+}
+
+// Rounded returns a copy for people to read, with fractions at four decimals.
+func (t *Table) Rounded() *Table {
+	rounded := &Table{Columns: t.Columns}
+	for _, row := range t.Rows {
+		cells := slices.Clone(row)
+		for i, cell := range cells {
+			if pointer, ok := cell.(*float64); ok && pointer != nil {
+				cell = *pointer
+			}
+			if number, ok := cell.(float64); ok {
+				cells[i] = strconv.FormatFloat(number, 'f', 4, 64)
+			}
+		}
+		rounded.Add(cells...)
+	}
+	return rounded
+}
+
+// Only returns a copy without the columns that are not named or have no value.
+func (t *Table) Only(names ...string) *Table {
+	only := &Table{Rows: make([][]any, len(t.Rows))}
+	for i, name := range t.Columns {
+		if slices.Contains(names, name) && slices.ContainsFunc(t.Rows, func(row []any) bool { return format(row[i]) != "" }) {
+			only.Columns = append(only.Columns, name)
+			for r, row := range t.Rows {
+				only.Rows[r] = append(only.Rows[r], row[i])
+			}
+		}
+	}
+	return only
 }
 
 // MarshalJSON writes an array of objects keyed by column, in the columns' order.

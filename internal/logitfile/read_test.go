@@ -1,0 +1,232 @@
+package logitfile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/calgrid/calgrid/internal/fault"
+)
+
+// Every sample holds these rows. Those in testdata come from reference/logit_fixtures.py.
+var (
+	sampleLogits = []float64{0.5, -1.25, 3, 2, 0.125, -4.5}
+	sampleLabels = []int{2, 0}
+)
+
+const own = "label,logit_0,logit_1,logit_2\n2,0.5,-1.25,3\n0,2,0.125,-4.5\n"
+
+func readText(content string, options Options) (*File, error) {
+	options.Stdin = strings.NewReader(content)
+	return Read("-", options)
+}
+
+func wantSample(t *testing.T, name string, file *File, err error, labels []int) {
+	t.Helper()
+	if err != nil {
+		t.Errorf("%s: %v", name, err)
+	} else if !slices.Equal(file.Logits.Values, sampleLogits) || file.Logits.Classes != 3 || !slices.Equal(file.Labels, labels) {
+		t.Errorf("%s: read %v with the labels %v", name, file.Logits, file.Labels)
+	}
+}
+
+func TestLabelledText(t *testing.T) {
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(own)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, own)
+	w.Close()
+	for name, content := range map[string]string{
+		"own": own, "UTF-16": wide, "gzip": packed.String(),
+		"Windows":        "\uFEFF" + strings.ReplaceAll(own, "\n", "\r\n"),
+		"CR":             strings.ReplaceAll(own, "\n", "\r"),
+		"Excel":          "sep=;\nRun 7;;;\nLabel;Logit 0;Logit 1;Logit 2\n2,0;0,5;-1,25;3\n;;;\n0;2;1,25E-01;−4,5\n",
+		"quoted commas":  "y,a,b,c\n2,\"0,5\",\"-1,25\",3\n0,2,\"0,125\",\"-4,5\"",
+		"pandas":         ",0,1,2,label\n7,0.5,-1.25,3,2\n4,2,0.125,-4.5,0\n",
+		"R":              "\"a\" \"b\" \"c\" \"y\"\n\"1\" 0.5 -1.25 3 2\n\"2\" 2 0.125 -4.5 0\n",
+		"savetxt":        "# label a b c\n2.0e+00 5.0e-01 -1.25 3\n0.0e+00 2 0.125 -4.5\n# end\n",
+		"shuffled":       "logit_2\tp_0\tp_1\tlogit_0\tlogit_1\ttarget\n3\t1\t0\t0.5\t-1.25\t2\n-4.5\t1\t0\t2\t0.125\t0\n",
+		"texts":          "tweet,ant,bee,çat,label\n\"#1, \"\"a\"\";\nb\",0.5,-1.25,3,ÇAT\n#tag,2,0.125,-4.5,ant\n",
+		"joined":         strings.Replace(own, "\n0,", "\nlabel,logit_0,logit_1,logit_2\n0,", 1),
+		"JSON Lines":     `{"probs":[1,0,0],"logits":[0.5,-1.25,3],"label":2}` + "\n" + `{"label":0.0,"logits":[2,0.125,-4.5]}`,
+		"pandas records": `[{"b":0.5,"a":-1.25,"c":3,"label":"c"},` + "\n" + `{"a":0.125,"b":2,"c":-4.5,"label":"b"}]`,
+	} {
+		file, err := readText(content, Options{})
+		wantSample(t, name, file, err, sampleLabels)
+	}
+}
+
+func TestUnlabelledText(t *testing.T) {
+	for _, content := range []string{
+		"0.5,-1.25,3\n2,0.125,-4.5", "  0.5  -1.25 3 \n 2 0.125  -4.5\n", "0,5 -1,25 3,0\n2 0,125 -4,5\n", "0,1,2\n0.5,-1.25,3\n2,0.125,-4.5",
+		"# my three scores\n0.5 -1.25 3\n2 0.125 -4.5", "Scores,,\n0.5,-1.25,3\n2,0.125,-4.5", "[0.5,-1.25,3]\n[2,0.125,-4.5]\n", "[[0.5,-1.25,3],[2,0.125,-4.5]]",
+		"label,logit_0,logit_1,logit_2\n,0.5,-1.25,3\n-1,2,0.125,-4.5\n",
+	} {
+		file, err := readText(content, Options{})
+		wantSample(t, content, file, err, nil)
+	}
+}
+
+func TestArrays(t *testing.T) {
+	for _, name := range []string{"float16", "float32-big", "fortran", "batches-of-one"} {
+		file, err := Read("testdata/"+name+".npy", Options{})
+		wantSample(t, name, file, err, nil)
+	}
+	for _, name := range []string{"unnamed.npz", "trainer.npz", "splits.npz"} {
+		file, err := Read("testdata/"+name, Options{Split: "val"})
+		wantSample(t, name, file, err, sampleLabels)
+	}
+	file, err := Read("testdata/splits.npz:val_logits", Options{Split: "test"})
+	wantSample(t, "named", file, err, sampleLabels)
+	if file, err = Read("testdata/int16-big.npy", Options{}); err == nil {
+		floats.Scale(0.125, file.Logits.Values)
+	}
+	wantSample(t, "int16", file, err, nil)
+}
+
+func TestLabelsFiles(t *testing.T) {
+	options := Options{Classes: []string{"ant", "bee", "çat"}}
+	for _, name := range []string{"labels-uint8.npy", "labels-float.npy", "labels-names.npy", "labels-one-hot.npy", "trainer.npz", "splits.npz:y_val"} {
+		options.Labels = "testdata/" + name
+		file, err := Read("testdata/fortran.npy", options)
+		wantSample(t, name, file, err, sampleLabels)
+	}
+	for _, content := range []string{"2.000e+00\n0.000e+00\n", "2,0\n0,0", "label\nçat\nANT", "\xe7at\nant", ",0\n0,2\n1,0", own, "[2, 0]", `{"y":2}` + "\n" + `{"y":0}`} {
+		options.Labels, options.Stdin = "-", strings.NewReader(content)
+		file, err := Read("testdata/fortran.npy", options)
+		wantSample(t, content, file, err, sampleLabels)
+	}
+}
+
+func TestGuessesAreAnnounced(t *testing.T) {
+	ln := math.Log
+	for _, c := range []struct {
+		content, warning string
+		logits           []float64
+		labels           []int
+	}{
+		{"0.25,0.75\n0.5,0.5", "takes their logarithms", []float64{ln(0.25), ln(0.75), ln(0.5), ln(0.5)}, nil},
+		{"0.0,1.0", "probability of 0", []float64{ln(1e-12), 0}, nil},
+		{`{"logits":[-Infinity,0]}`, "probability of 0", []float64{ln(1e-12), 0}, nil},
+		{"score\n0,25", "takes their logarithms", []float64{ln(0.75), ln(0.25)}, nil},
+		{"0.25\n-3", "", []float64{0, 0.25, 0, -3}, nil},
+		{"-0.11 -2.3", "", []float64{-0.11, -2.3}, nil},
+		{"0.9 0.8", "sigmoid", []float64{0.9, 0.8}, nil},
+		{"0 2.5 1\n1 -1 0\n2 3 1\n3 4 1\n4 5 0", "taken for labels", []float64{0, 2.5, 0, -1, 0, 3, 0, 4, 0, 5}, []int{1, 0, 1, 1, 0}},
+	} {
+		warnings := ""
+		file, err := readText(c.content, Options{Warn: func(w string) { warnings += w }})
+		if err != nil {
+			t.Errorf("%q: %v", c.content, err)
+		} else if !floats.EqualApprox(file.Logits.Values, c.logits, 1e-14) || !slices.Equal(file.Labels, c.labels) ||
+			!strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			t.Errorf("%q: read %v and %v, with the warnings %q", c.content, file.Logits.Values, file.Labels, warnings)
+		}
+	}
+}
+
+func fixture(t testing.TB, name string) string {
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestRefusals(t *testing.T) {
+	array := fixture(t, "float16.npy")
+	for content, want := range map[string]string{
+		own + "\n1,nan,0,0":          "line 5: column 2 is NaN",
+		own + "1,0,1e999,0":          "line 4: column 3 is +Inf",
+		own + "1,0,0":                "line 4: 4 cells are expected, but the row has 3",
+		own + "3,0,0,0":              "line 4: the label 3 is out of the range 0 to 2; if the labels count from 1, pass --classes 1,2,3",
+		own + "1.5,0,0,0":            "line 4: the label 1.5 is not a whole",
+		own + "cat,0,0,0":            "--classes",
+		own + "1,\"1,234\",0,0":      "line 4: column 2 holds \"1,234\", so the file has both",
+		own + "1,\"0,0,0\n":          "line 4: a quote is never closed",
+		own + "1,-inf,-inf,-inf":     "line 4: every score is -Inf",
+		"a,b\n1.5,2\n#DIV/0!,3":      "line 3: column 1",
+		"a,b,c\noops,1.5,2\n0.5,1,2": "no number on line 2",
+		"0,53\n-1,2":                 "decimal commas",
+		"y,score\n1,2.5\n-1,3":       "--classes=-1,1",
+		"[1,2]\n[1,2,3]":             "line 2: 2 scores are expected",
+		"[1,2]\n[1,NaN]":             "line 2: column 2 is NaN",
+		"label,logit_0\n":            "no rows",
+		"\x80\x04":                   "pickle",
+		fixture(t, "objects.npy"):    "pickled",
+		fixture(t, "nan.npy"):        "row 2: column 2 is NaN",
+		fixture(t, "cube.npy"):       "reshape",
+		fixture(t, "splits.npz"):     "test_logits, val_logits could be the scores",
+		array[:len(array)-1]:         "row 2: the array ends",
+		array + array:                "numpy.concatenate",
+	} {
+		if _, err := readText(content, Options{}); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got the error %v, want bad input with %q", content, err, want)
+		}
+	}
+}
+
+func TestALyingHeaderTakesNoMemory(t *testing.T) {
+	for _, name := range []string{"float16.npy", "fortran.npy"} {
+		lie := strings.Replace(fixture(t, name), "(2, 3), }        ", "(100000000, 3), }", 1)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := readText(lie, Options{})
+		runtime.ReadMemStats(&after)
+		if taken := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "ends before") || taken > 1<<20 {
+			t.Errorf("%s: took %d bytes, with the error %v", name, taken, err)
+		}
+	}
+}
+
+func TestCellsAreReadWithoutAllocation(t *testing.T) {
+	const rows = 5000
+	for _, content := range []string{own + strings.Repeat("1,-0.12345678901234567,2.5e-3,4\n", rows), strings.Repeat("0,5;-1,5\r\n", rows)} {
+		allocations := testing.AllocsPerRun(1, func() {
+			if _, err := readText(content, Options{}); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if allocations > rows/5 {
+			t.Errorf("%.20q: %v allocations for %d rows", content, allocations, rows)
+		}
+	}
+}
+
+// FuzzRead wants valid logits with a label in range for each row, or bad input.
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{own, "a;b\n0,5;1", "# y a\n1 2.5", `{"logits":[1,2],"label":1}`, `[{"a":1}]`, ",0\n0,1\n",
+		fixture(f, "fortran.npy"), fixture(f, "labels-names.npy"), fixture(f, "trainer.npz")} {
+		f.Add(seed, false)
+		f.Add(seed, true)
+	}
+	f.Fuzz(func(t *testing.T, content string, asLabels bool) {
+		path, options := "-", Options{Stdin: strings.NewReader(content)}
+		if asLabels {
+			path, options.Labels = "testdata/fortran.npy", "-"
+		}
+		file, err := Read(path, options)
+		if err != nil {
+			if !fault.IsInput(err) {
+				t.Fatal(err)
+			}
+			return
+		}
+		if err := file.Logits.Validate(); err != nil {
+			t.Fatal(err)
+		}
+		if l := file.Labels; l != nil && (len(l) != file.Logits.Rows() || slices.Min(l) < Unlabelled || slices.Max(l) >= file.Logits.Classes) {
+			t.Fatalf("labels %v for %v", l, file.Logits)
+		}
+	})
+}

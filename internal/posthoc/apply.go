@@ -1,0 +1,130 @@
+package posthoc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/logitfile"
+)
+
+// Application is a run of apply.
+type Application struct {
+	Env
+	Calibrator, Path string
+	// Window is the number of latest rows to adapt to. With 0 the file is taken as one set.
+	Window int
+	Format string // csv, json or table
+}
+
+// Run writes the calibrated probabilities of each row.
+func (a Application) Run(w io.Writer) error {
+	fitted, err := readCalibrator(a.Calibrator)
+	if err != nil {
+		return err
+	}
+	a.warnOnce(fitted.Warnings())
+	options := logitfile.Options{NoLabels: true, Scores: a.Scores, Split: "test", Stdin: a.Stdin, Warn: a.Warn}
+	out := newProbabilityWriter(w, a.Format, fitted.Classes, a.Window > 0)
+	if a.Window > 0 {
+		return a.stream(fitted, options, out)
+	}
+	file, err := logitfile.Read(a.Path, options)
+	if err != nil {
+		return err
+	}
+	if err := a.checkClasses(fitted, file.Name, file.Logits.Classes, file.Classes); err != nil {
+		return err
+	}
+	adapted, err := fitted.For(file.Logits)
+	if err != nil {
+		return fault.Inputf("%s: %w", file.Name, err)
+	}
+	a.warnOnce(adapted.Warnings())
+	probs := make([]float64, file.Logits.Classes)
+	for i := range file.Logits.Rows() {
+		if err := out.write(probs, calibrate(probs, file.Logits.Row(i), adapted), adapted); err != nil {
+			return err
+		}
+	}
+	a.Note(fmt.Sprintf("%s on %d rows: %s.", fitted.Method, adapted.Rows, describe(adapted)))
+	return out.close()
+}
+
+func (a Application) stream(fitted *calib.Fitted, options logitfile.Options, out *probabilityWriter) error {
+	window, err := fitted.Window(a.Window)
+	if err != nil {
+		return fault.Input(err)
+	}
+	if a.Window < calib.MinShiftRows {
+		a.Warn(fmt.Sprintf("a window of %d rows is too small to measure a shift; use about %d or more", a.Window, calib.MinShiftRows))
+	}
+	rows, err := logitfile.Open(a.Path, options)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	count, names := rows.Classes()
+	if err := a.checkClasses(fitted, rows.Name(), count, names); err != nil {
+		return err
+	}
+	var adapted calib.Adapted
+	probs, warned := make([]float64, count), false
+	for done := 0; ; done++ {
+		logits, err := rows.Next()
+		if errors.Is(err, io.EOF) {
+			if adapted.Rows < min(a.Window, calib.MinShiftRows) {
+				a.warnOnce(adapted.Warnings())
+			}
+			a.Note(fmt.Sprintf("%s on %d rows; in the last %d: %s.", fitted.Method, done, adapted.Rows, describe(adapted)))
+			return out.close()
+		} else if err != nil {
+			return err
+		}
+		if adapted, err = window.Next(logits); err != nil {
+			return fault.Inputf("%s: row %d: %w", rows.Name(), done+1, err)
+		}
+		if !warned && adapted.Beyond && adapted.Rows >= calib.MinShiftRows {
+			for _, warning := range adapted.Warnings() {
+				a.Warn(fmt.Sprintf("first at row %d: %s", done+1, warning))
+			}
+			warned = true
+		}
+		if err := out.write(probs, calibrate(probs, logits, adapted), adapted); err != nil {
+			return err
+		}
+	}
+}
+
+func (a Application) checkClasses(fitted *calib.Fitted, name string, count int, names []string) error {
+	if count != len(fitted.Classes) {
+		return fault.Inputf("%s is for %d classes, and %s has %d; use a calibrator that was fitted on the same model, "+
+			"or if some columns hold no scores, give the file a header such as label,logit_0,logit_1", a.Calibrator, len(fitted.Classes), name, count)
+	}
+	if err := logitfile.CheckOrder(names, fitted.Classes); err != nil {
+		return fault.Inputf("%s: %w as %s has them", name, err, a.Calibrator)
+	}
+	return nil
+}
+
+// calibrate sets probs, and returns the predicted class, which no method changes.
+func calibrate(probs, logits []float64, c calib.Calibrator) int {
+	c.LogProbs(probs, logits)
+	for k, logProb := range probs {
+		probs[k] = math.Exp(logProb)
+	}
+	return floats.MaxIdx(logits)
+}
+
+func describe(a calib.Adapted) string {
+	text := fmt.Sprintf("shift %+.3f (their mean entropy is %.2f times that of the clean rows), temperature %.4g", a.Shift, 1+a.Shift, a.Temperature)
+	if a.Rows < calib.MinShiftRows {
+		text += "; too few rows to trust the shift"
+	}
+	return text
+}

@@ -1,0 +1,282 @@
+package posthoc
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/dataset"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/logitfile"
+	"github.com/calgrid/calgrid/internal/table"
+	"github.com/calgrid/calgrid/jobs"
+)
+
+// Calibration is a run of calibrate.
+type Calibration struct {
+	Env
+	Val, Test, Clean       Source
+	Shifted, ShiftedLabels []string
+	Methods                []string // empty for all that the inputs allow
+	Bins                   int
+	Intervals              *bool  // nil leaves it to the number of rows
+	Save                   string // a folder, or empty
+	Model                  string // a digest for the saved calibrators
+}
+
+// pairedShifts measure a shift between rows before and after noise.
+var pairedShifts = map[string]func(clean, noisy calib.Logits) (float64, error){
+	grid.TransferEntropy:     calib.EntropyShift,
+	grid.TransferMMD:         calib.MMDShift,
+	grid.TransferEntropyRows: calib.RowEntropyShift,
+}
+
+func needsPairs(method string) bool {
+	return method == grid.TransferMMD || method == grid.TransferEntropyRows || method == grid.TransferSoft
+}
+
+func (c Calibration) lacks(method string) string {
+	switch {
+	case method == grid.MCD:
+		return "the model itself; run it in a sweep"
+	case needsPairs(method) && c.Clean.Path == "":
+		return "the test rows before noise; pass --test FILE and --clean FILE"
+	case (method == grid.TransferAdaptive || method == grid.TransferPower || method == grid.TSShifted) && len(c.Shifted) == 0:
+		return "labelled noisy rows to fit on; pass --shifted FILE, once for each set"
+	}
+	return ""
+}
+
+// calibrationData is what the methods read.
+type calibrationData struct {
+	classes []string
+	fitter  *calib.Fitter
+	ts      *calib.Fitted
+	shifted []calib.Set
+	target  calib.Logits
+	clean   *calib.Logits
+	scored  calib.Set // the target's labelled rows, if any
+}
+
+// outcome is one method's result.
+type outcome struct {
+	method   string
+	scores   jobs.Scores
+	fitted   *calib.Fitted // nil if the method cannot be saved
+	warnings []string
+}
+
+// Run returns a row for each method, under the columns of calibration.csv that apply.
+func (c Calibration) Run() (*table.Table, error) {
+	methods, err := choose("methods", c.Methods, grid.Methods(), c.lacks)
+	if err != nil {
+		return nil, err
+	}
+	data, err := c.prepare()
+	if err != nil {
+		return nil, err
+	}
+	intervals := data.scored.Labels != nil && c.wantIntervals(c.Intervals, len(data.scored.Labels))
+	outcomes := make([]outcome, len(methods))
+	err = inParallel(len(methods), func(i int) error {
+		o := &outcomes[i]
+		o.method = methods[i]
+		calibrator, err := data.adapt(o)
+		if err == nil {
+			err = data.score(o, calibrator, c.Bins, intervals)
+		}
+		if err != nil {
+			return fault.Inputf("%s: %w", o.method, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	warnings := data.ts.Warnings()
+	t := table.New("method,n,accuracy,ece,nll,brier,temperature,shift,ece_low,ece_high,ece_floor,adaptive_ece,aurc")
+	for _, o := range outcomes {
+		s, extras := o.scores, make([]any, 5)
+		if e := s.Extras; e != nil {
+			extras = []any{e.ECELow, e.ECEHigh, e.ECEFloor, e.AdaptiveECE, e.AURC}
+		}
+		t.Add(append([]any{o.method, s.N, s.Accuracy, s.ECE, s.NLL, s.Brier, s.Temperature, s.Shift}, extras...)...)
+		warnings = append(warnings, o.warnings...)
+	}
+	c.warnOnce(warnings)
+	if c.Save != "" {
+		err = c.save(outcomes, data.classes)
+	}
+	return t, err
+}
+
+func (c Calibration) inputs() (val, test, clean *input, shifted []*input, err error) {
+	switch {
+	case c.Val.Path == "":
+		err = fault.Inputf("--val is empty: name a file")
+	case c.Clean.Path != "" && c.Test.Path == "":
+		err = fault.Inputf("--clean is the test rows before noise, so it needs --test")
+	case len(c.ShiftedLabels) > 1 && len(c.ShiftedLabels) != len(c.Shifted), len(c.ShiftedLabels) > len(c.Shifted):
+		err = fault.Inputf("%d --shifted-labels for %d --shifted; give one for each, in the same order, or one for all", len(c.ShiftedLabels), len(c.Shifted))
+	case slices.Contains(c.Shifted, ""):
+		err = fault.Inputf("--shifted is empty: name a file")
+	}
+	for i, path := range c.Shifted {
+		in := &input{flag: "shifted", split: "shifted", Source: Source{Path: path}}
+		if n := len(c.ShiftedLabels); n > 0 {
+			in.Source.Labels = c.ShiftedLabels[min(i, n-1)]
+		}
+		shifted = append(shifted, in)
+	}
+	return &input{flag: "val", split: "val", Source: c.Val}, &input{flag: "test", split: "test", Source: c.Test},
+		&input{flag: "clean", split: "clean", Source: c.Clean}, shifted, err
+}
+
+func (c Calibration) prepare() (*calibrationData, error) {
+	val, test, clean, shifted, err := c.inputs()
+	if err != nil {
+		return nil, err
+	}
+	data := &calibrationData{}
+	if data.classes, err = c.load(append([]*input{val, test, clean}, shifted...)...); err != nil {
+		return nil, err
+	}
+	valSet, err := c.labelled(val)
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range shifted {
+		set, err := c.labelled(in)
+		if err != nil {
+			return nil, err
+		}
+		if len(set.Labels) < calib.MinShiftRows {
+			c.Warn(fmt.Sprintf("%s: a shift needs about %d rows to be measured, and this set has %d", in.Name, calib.MinShiftRows, len(set.Labels)))
+		}
+		data.shifted = append(data.shifted, set)
+	}
+	for _, in := range append(shifted, val) {
+		if sameRows(in, test) {
+			c.Warn(fmt.Sprintf("--%s and --test hold the same rows, so the figures flatter the methods that are fitted on them", in.flag))
+		}
+	}
+	if clean.given() {
+		if err := checkAligned(clean, test); err != nil {
+			return nil, err
+		}
+		data.clean = &clean.Logits
+	}
+	switch {
+	case !test.given():
+		c.Note("With no --test, the figures are on the validation rows that the methods were fitted on, and so flatter them.")
+		data.target, data.scored = valSet.Logits, valSet
+	case test.File.Labels == nil:
+		c.Note(test.Name + " has no labels, so there are only temperatures and shifts; --test-labels FILE gives them.")
+		data.target = test.Logits
+	default:
+		data.target = test.Logits
+		if data.scored, err = c.labelled(test); err != nil {
+			return nil, err
+		}
+	}
+	c.warnOfOrder(val.Name, valSet)
+	if data.fitter, err = calib.NewFitter(valSet); err == nil {
+		data.ts, err = data.fitter.Fit(grid.TS)
+	}
+	return data, fault.Input(err)
+}
+
+func checkAligned(clean, test *input) error {
+	const remedy = "give the same rows, in the same order, before and after noise"
+	if a, b := clean.Logits.Rows(), test.Logits.Rows(); a != b {
+		return fault.Inputf("%s has %d rows and %s has %d; %s", clean.Name, a, test.Name, b, remedy)
+	}
+	for i := range min(len(clean.File.Labels), len(test.File.Labels)) {
+		if a, b := clean.File.Labels[i], test.File.Labels[i]; a != b && a != logitfile.Unlabelled && b != logitfile.Unlabelled {
+			return fault.Inputf("row %d has the label %d in %s and %d in %s; %s", i+1, a, clean.Name, b, test.Name, remedy)
+		}
+	}
+	return nil
+}
+
+// warnOfOrder notices labels that number the classes otherwise than the columns do.
+func (c Calibration) warnOfOrder(name string, set calib.Set) {
+	const mostClasses = 100 // the search is cubic
+	classes := set.Logits.Classes
+	if classes > mostClasses {
+		return
+	}
+	counts := make([][]int, classes)
+	for class := range counts {
+		counts[class] = make([]int, classes)
+	}
+	for i, label := range set.Labels {
+		counts[label][floats.MaxIdx(set.Logits.Row(i))]++
+	}
+	if order, accuracy, better := dataset.BetterOrder(counts); better {
+		c.Warn(fmt.Sprintf("%s: the accuracy would be far higher, %.3f, if the columns stood for the classes %v; check the order of the labels", name, accuracy, order))
+	}
+}
+
+// adapt fits o's method and notes its temperature and shift. It never reads the target's labels.
+func (d *calibrationData) adapt(o *outcome) (_ calib.Calibrator, err error) {
+	if !needsPairs(o.method) {
+		if o.fitted, err = d.fitter.Fit(o.method, d.shifted...); err != nil {
+			return nil, err
+		}
+		o.warnings = o.fitted.Warnings()
+	}
+	t := d.ts.Clean.Temperature
+	switch measure := pairedShifts[o.method]; {
+	case o.method == grid.Base:
+		t = 1
+	case o.method == grid.TS:
+	case o.method == grid.TransferSoft:
+		t, err = calib.FitSoft(*d.clean, d.target, t)
+	case measure != nil && d.clean != nil:
+		o.scores.Shift = new(0.0)
+		*o.scores.Shift, err = measure(*d.clean, d.target)
+		t = t.Transfer(*o.scores.Shift)
+	default:
+		adapted, err := o.fitted.For(d.target)
+		if o.scores.Temperature = &adapted.Temperature; adapted.HasShift {
+			o.scores.Shift = &adapted.Shift
+		}
+		o.warnings = append(o.warnings, adapted.Warnings()...)
+		return adapted.Calibrator, err
+	}
+	if rows := d.target.Rows(); rows < calib.MinShiftRows && o.method != grid.Base && o.method != grid.TS {
+		o.warnings = append(o.warnings, fewRows(rows))
+	}
+	o.scores.Temperature = new(float64(t))
+	return t, err
+}
+
+// fewRows has calib's words, so that the warning is given once.
+func fewRows(rows int) string {
+	return fmt.Sprintf("a shift needs about %d rows to be measured, and this one has %d; give more rows at a time", calib.MinShiftRows, rows)
+}
+
+func (d *calibrationData) score(o *outcome, calibrator calib.Calibrator, bins int, intervals bool) error {
+	z, labels, s := d.scored.Logits, d.scored.Labels, &o.scores
+	switch {
+	case labels == nil:
+		s.N = new(d.target.Rows())
+	case intervals:
+		diagnosis, err := calib.Diagnose(calibrator, z, labels, bins, bootstrapSeed, nil)
+		if err != nil {
+			return err
+		}
+		scores := grid.NewCell(diagnosis).Scores
+		scores.Temperature, scores.Shift = s.Temperature, s.Shift
+		*s = scores
+	default:
+		m, err := calib.Evaluate(calibrator, z, labels, bins)
+		s.N, s.Accuracy, s.ECE, s.NLL, s.Brier = &m.N, &m.Accuracy, &m.ECE, &m.NLL, &m.Brier
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+// Package posthoc runs calibration methods and detectors on logits files: the work of the
+// commands calibrate, apply and ood. Its messages name those commands' flags.
+package posthoc
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/logitfile"
+	"github.com/calgrid/calgrid/internal/suggest"
+)
+
+const (
+	// IntervalRows is the most rows that get bootstrap intervals unasked. Beyond it they are narrow and slow.
+	IntervalRows  = 50_000
+	bootstrapSeed = 1
+)
+
+// Source is a logits file, and the file of its labels if they are not beside the logits.
+type Source struct{ Path, Labels string }
+
+// Env is what the three commands share.
+type Env struct {
+	Classes []string
+	Scores  string // one of logitfile.ScoreKinds
+	Stdin   io.Reader
+	// Note and Warn are called from one goroutine at a time.
+	Note, Warn func(string)
+}
+
+// input is a file that a flag names. If the flag was not passed, File stays nil.
+type input struct {
+	flag, split string
+	Source
+	noLabels bool
+	*logitfile.File
+}
+
+func (in *input) given() bool { return in.Path != "" }
+
+// load reads the files side by side, checks that they come from one model, and returns its class names if any are known.
+func (e Env) load(inputs ...*input) (classes []string, err error) {
+	if err := e.checkFlags(inputs); err != nil {
+		return nil, err
+	}
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(in *input) bool { return !in.given() })
+	warnings := make([][]string, len(inputs))
+	err = inParallel(len(inputs), func(i int) (err error) {
+		in := inputs[i]
+		in.File, err = logitfile.Read(in.Path, logitfile.Options{
+			Labels: in.Source.Labels, NoLabels: in.noLabels, Classes: e.Classes, Scores: e.Scores, Split: in.split, Stdin: e.Stdin,
+			Warn: func(warning string) { warnings[i] = append(warnings[i], warning) },
+		})
+		return err
+	})
+	e.warnOnce(slices.Concat(warnings...))
+	if err != nil {
+		return nil, err
+	}
+	first := inputs[0]
+	for _, in := range inputs {
+		if in.Logits.Classes != first.Logits.Classes {
+			return nil, fault.Inputf("%s has %d classes and %s has %d; take both from one model", first.Name, first.Logits.Classes, in.Name, in.Logits.Classes)
+		}
+		if err := logitfile.CheckOrder(in.Classes, classes); err != nil {
+			return nil, fault.Inputf("%s: %w", in.Name, err)
+		}
+		if classes == nil {
+			classes = in.Classes
+		}
+	}
+	return classes, nil
+}
+
+func (e Env) checkFlags(inputs []*input) error {
+	piped := 0
+	for _, in := range inputs {
+		if !in.given() && in.Source.Labels != "" {
+			return fault.Inputf("--%s-labels needs --%[1]s", in.flag)
+		}
+		for _, path := range []string{in.Path, in.Source.Labels} {
+			if path == "-" {
+				piped++
+			}
+		}
+	}
+	if piped > 1 {
+		return fault.Inputf("only one file can be standard input; give the others by name")
+	}
+	for i, name := range e.Classes {
+		if name == "" || slices.Contains(e.Classes[:i], name) {
+			return fault.Inputf("--classes has the empty or repeated name %q; give each class its own", name)
+		}
+	}
+	return nil
+}
+
+func (e Env) warnOnce(warnings []string) {
+	for i, warning := range warnings {
+		if !slices.Contains(warnings[:i], warning) {
+			e.Warn(warning)
+		}
+	}
+}
+
+// labelled returns the rows that have a label, and says how many have none.
+func (e Env) labelled(in *input) (calib.Set, error) {
+	labels := in.File.Labels
+	if labels == nil {
+		return calib.Set{}, fault.Inputf("%s has no labels, which --%s needs; give it a column called label, or pass --%[2]s-labels FILE", in.Name, in.flag)
+	}
+	if !slices.Contains(labels, logitfile.Unlabelled) {
+		return calib.Set{Logits: in.Logits, Labels: labels}, nil
+	}
+	set := calib.Set{Logits: calib.Logits{Classes: in.Logits.Classes}}
+	for i, label := range labels {
+		if label != logitfile.Unlabelled {
+			set.Logits.Values, set.Labels = append(set.Logits.Values, in.Logits.Row(i)...), append(set.Labels, label)
+		}
+	}
+	e.Warn(fmt.Sprintf("%s: %d of %d rows have no label, and are left out wherever labels are needed", in.Name, len(labels)-len(set.Labels), len(labels)))
+	return set, nil
+}
+
+// sameRows reports whether two inputs hold the same logits, under whatever names.
+func sameRows(a, b *input) bool {
+	return a.given() && b.given() && slices.Equal(a.Logits.Values, b.Logits.Values)
+}
+
+// choose returns the wanted names, or else all that lack nothing. lacks returns the remedy for a name that cannot run.
+func choose(flag string, wanted, all []string, lacks func(name string) string) ([]string, error) {
+	if len(wanted) == 0 {
+		return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return lacks(name) != "" }), nil
+	}
+	var chosen []string
+	for _, name := range wanted {
+		if !slices.Contains(all, name) {
+			return nil, fault.Inputf("--%s: %q is unknown: %s", flag, name, suggest.Remedy(name, all))
+		}
+		if remedy := lacks(name); remedy != "" {
+			return nil, fault.Inputf("--%s: %s needs %s", flag, name, remedy)
+		}
+		if !slices.Contains(chosen, name) {
+			chosen = append(chosen, name)
+		}
+	}
+	return chosen, nil
+}
+
+// wantIntervals decides by the number of rows, unless the user has.
+func (e Env) wantIntervals(asked *bool, rows int) bool {
+	if asked != nil {
+		return *asked
+	}
+	if rows > IntervalRows {
+		e.Note(fmt.Sprintf("Over %d rows, the bootstrap is left out; --intervals adds it.", IntervalRows))
+	}
+	return rows <= IntervalRows
+}
+
+// inParallel does n tasks on all cores, and returns the error of the first that has one.
+func inParallel(n int, task func(i int) error) error {
+	errs := make([]error, n)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error {
+			errs[i] = task(i)
+			return errs[i]
+		})
+	}
+	if group.Wait() == nil {
+		return nil
+	}
+	return cmp.Or(errs...)
+}
