@@ -111,7 +111,7 @@ func (f *Fitted) adapt(mean float64, rows int) Adapted {
 		a.HasShift = true
 		a.use(clean.times(math.Pow(r, *p.Gamma)))
 	case methodAdaptive:
-		a.Calibrator, a.HasShift = adaptive{clean, adaptiveVector(p.Weights), math.Log(r)}, true
+		a.Calibrator, a.HasShift = adaptive{clean, adaptiveVector(p.Weights), setFeature(r)}, true
 	}
 	a.Shift, a.measures = r-1, a.HasShift || f.Method == methodATC
 	if ends := p.LogRatioRange; len(ends) > 0 {

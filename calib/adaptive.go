@@ -9,18 +9,26 @@ const (
 	adaptiveClip = 8
 	// adaptiveRidge multiplies the squared length of the weights in their fit.
 	adaptiveRidge = 1e-4
+	// largestSetFeature is reached only where clean rows have next to no entropy.
+	largestSetFeature = 100
 )
 
 // adaptiveVector holds one number for each feature of transfer-adaptive.
 type adaptiveVector [adaptiveWeights]float64
 
 // adaptiveFeatures returns what transfer-adaptive knows of a row: u is its
-// entropy at T_c as a share of the most possible, and s is the logarithm of its
-// set's entropy ratio. A change here changes the meaning of saved weights, and
-// so needs a new format.
-func adaptiveFeatures(u, s float64) adaptiveVector {
+// entropy at T_c as a share of the most possible, and d is its set's [setFeature]. A
+// change to either changes the meaning of saved weights, and so needs a new format.
+func adaptiveFeatures(u, d float64) adaptiveVector {
 	v := math.Log(u + 0.001)
-	return adaptiveVector{1, u, v, s, s * u, s * v}
+	return adaptiveVector{1, u, v, d, d * u, d * v}
+}
+
+// setFeature measures a set by its entropy ratio r. It is linear, since ln r grows too
+// slowly for shifts beyond those of the fit. It stops at 0, since a set with less
+// entropy than validation is a lucky or an easier sample, and no cause to sharpen.
+func setFeature(r float64) float64 {
+	return min(max(r-1, 0), largestSetFeature)
 }
 
 func (w adaptiveVector) dot(features adaptiveVector) float64 {
@@ -35,7 +43,7 @@ func (w adaptiveVector) dot(features adaptiveVector) float64 {
 type adaptive struct {
 	clean   Temperature // T_c
 	weights adaptiveVector
-	s       float64
+	d       float64 // the setFeature
 }
 
 // LogProbs implements [Calibrator].
@@ -54,7 +62,7 @@ func (a adaptive) temperature(logits []float64) Temperature {
 
 // sharpening returns ln(T_c / T) for a row.
 func (a adaptive) sharpening(u float64) float64 {
-	return min(max(a.weights.dot(adaptiveFeatures(u, a.s)), -adaptiveClip), adaptiveClip)
+	return min(max(a.weights.dot(adaptiveFeatures(u, a.d)), -adaptiveClip), adaptiveClip)
 }
 
 // meanTemperature returns the geometric mean over rows with the given entropies at T_c.

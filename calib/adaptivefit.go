@@ -21,7 +21,7 @@ const (
 type adaptivePart struct {
 	part
 	entropies []float64 // of each row at T_c
-	s         float64
+	d         float64   // the setFeature
 }
 
 // adaptiveLoss is the mean NLL of pooled rows, plus the ridge.
@@ -44,7 +44,7 @@ func fitAdaptive(parts []adaptivePart, clean Temperature) adaptiveVector {
 		}
 		anyThinned = true
 		for _, p := range sample {
-			rough.parts = append(rough.parts, adaptivePart{p, rowEntropies(p.Logits, clean), whole.s})
+			rough.parts = append(rough.parts, adaptivePart{p, rowEntropies(p.Logits, clean), whole.d})
 		}
 	}
 	var w adaptiveVector
@@ -123,7 +123,7 @@ func (l adaptiveLoss) at(w adaptiveVector) expansion {
 			if label == lackedClass {
 				continue
 			}
-			features := adaptiveFeatures(p.entropies[i]/most, p.s)
+			features := adaptiveFeatures(p.entropies[i]/most, p.d)
 			sharpening, rate, bend := roundedClip(w.dot(features), l.rounding)
 			row, t := p.Logits.Row(i), float64(l.clean)*math.Exp(-sharpening)
 			m := momentsOf(row, t)

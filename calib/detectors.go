@@ -24,8 +24,7 @@ func MaxLogit(z Logits) []float64 {
 // NegativeEntropy returns Σ p ln p for each row, where p is softmax(z). Every value
 // is NaN if z is not valid.
 func NegativeEntropy(z Logits) []float64 {
-	scratch := make([]float64, max(0, z.Classes))
-	return scoreRows(z, func(logits []float64) float64 { return -entropy(scratch, logits, 1) })
+	return scoreRows(z, func(logits []float64) float64 { return -rowEntropy(logits, 1) })
 }
 
 func scoreRows(z Logits, score func(logits []float64) float64) []float64 {

@@ -145,9 +145,9 @@ func (f *Fitter) fitAdaptive(shifted []Set) Parameters {
 	var lowest, highest float64
 	for _, set := range shifted {
 		entropies := rowEntropies(set.Logits, f.clean.Temperature)
-		s := math.Log(flooredRatio(f.clean.ScaledEntropy, average(entropies)))
-		parts = append(parts, adaptivePart{part{set, 1}, entropies, s})
-		lowest, highest = min(lowest, s), max(highest, s)
+		r := flooredRatio(f.clean.ScaledEntropy, average(entropies))
+		parts = append(parts, adaptivePart{part{set, 1}, entropies, setFeature(r)})
+		lowest, highest = min(lowest, math.Log(r)), max(highest, math.Log(r))
 	}
 	weights := fitAdaptive(parts, f.clean.Temperature)
 	return Parameters{Weights: weights[:], LogRatioRange: []float64{lowest, highest}}

@@ -132,8 +132,3 @@ func checkPaired(clean, noisy Logits) error {
 	}
 	return nil
 }
-
-// entropy is rowEntropy for callers that bring scratch space, which it does not need.
-func entropy(_, logits []float64, t float64) float64 {
-	return rowEntropy(logits, t)
-}

@@ -78,7 +78,7 @@ def atc(val: Set, target: Floats, tc: float) -> float:
 def features(z: Floats, clean: Floats, tc: float) -> Floats:
     u = entropies(z, tc) / np.log(z.shape[1])
     own = np.column_stack([np.ones_like(u), u, np.log(u + 0.001)])
-    return np.hstack([own, np.log(ratio(z, clean, tc)) * own])
+    return np.hstack([own, np.clip(ratio(z, clean, tc) - 1, 0, 100) * own])
 
 
 def adaptive(sets: list[Set], tc: float) -> tuple[Floats, float]:

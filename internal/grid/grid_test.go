@@ -69,7 +69,7 @@ func TestKeysFollowWhatDecidesAResult(t *testing.T) {
 // Stored results are found by key, so a key must never change by accident.
 func TestKeysAreStable(t *testing.T) {
 	plan := expand(t, unchanged)
-	if got := plan.Key(plan.Len() - 1).String(); got != "897c7b989d91cfe053a23fc02a0dd791a6bfc3d5cd0ab604436e6eaec1529380" {
+	if got := plan.Key(plan.Len() - 1).String(); got != "ad8f626daedd2458f20154593230821ba0f307333ad778fb7de427c4dd2c0ca9" {
 		t.Errorf("the last key is %s", got)
 	}
 }

@@ -11,7 +11,7 @@ const (
 	inferVersion   = 1
 	noiseVersion   = 1
 	dropoutVersion = 1
-	scoreVersion   = 2
+	scoreVersion   = 3
 	perturbVersion = 1
 	// calibratorVersion covers calib.Fit and what a calib.Fitted does with a set.
 	calibratorVersion = 1
