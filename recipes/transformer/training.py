@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from labelled import InputError
@@ -16,7 +17,7 @@ WARMUP_SHARE = 0.1
 WEIGHT_DECAY = 0.01
 POOL = 50  # batches whose rows are sorted by length together
 
-Encoded = dict[str, list[int] | int]  # a row's token ids, masks and "labels"
+Encoded = dict[str, Any]  # a row's token ids, masks and "labels"
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,11 @@ def fit(
 ) -> None:
     matrices = [p for p in model.parameters() if p.ndim > 1]
     vectors = [p for p in model.parameters() if p.ndim <= 1]
-    optimizer = torch.optim.AdamW(
-        [{"params": matrices}, {"params": vectors, "weight_decay": 0}],
-        lr=schedule.learning_rate,
-        weight_decay=WEIGHT_DECAY,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": matrices, "weight_decay": WEIGHT_DECAY},
+        {"params": vectors, "weight_decay": 0},
+    ]
+    optimizer = torch.optim.AdamW(groups, lr=schedule.learning_rate, fused=True)
     warmup = int(WARMUP_SHARE * len(batches))
     rate = get_linear_schedule_with_warmup(optimizer, warmup, len(batches))
     parts = {"model": model, "optimizer": optimizer, "rate": rate}

@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Print the tables of docs/comparison.md from the results of methods.yaml."""
+
+import csv
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+Row = dict[str, str]
+PAPERS = ["transfer-entropy", "transfer-mmd"]
+FITTED_ON = "charswap"
+
+
+def read(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def short(value: float | str, digits: int = 3) -> str:
+    return f"{float(value):.{digits}f}".removeprefix("0")
+
+
+def bounded(row: Row, figure: str) -> str:
+    low, high = row[f"{figure}_low"], row[f"{figure}_high"]
+    return f"{short(row[figure])} ({short(low)}–{short(high)})"
+
+
+def model(row: Row) -> str:
+    return f"{row['task']} {row['model']}"
+
+
+def show(header: list[str], lines: list[list[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *lines):
+        print("| " + " | ".join(cells) + " |")
+    print()
+
+
+def pivot(
+    rows: list[Row], down: str, across: Callable[[Row], str], figure: str
+) -> None:
+    """Show a figure with its interval, and its mean over the columns."""
+    columns = list(dict.fromkeys(map(across, rows)))
+    lines = []
+    for name in dict.fromkeys(row[down] for row in rows):
+        cells = {across(row): row for row in rows if row[down] == name}
+        mean = fmean(float(cells[column][figure]) for column in columns)
+        bounds = [bounded(cells[column], figure) for column in columns]
+        lines.append([f"`{name}`", *bounds, short(mean, 4)])
+    show([down.title(), *columns, "Mean"], lines)
+
+
+def target(cells: list[Row]) -> None:
+    """Every model has as many cells, so a mean of cells is a mean of models."""
+    noisy = [row for row in cells if row["noise"] != "none"]
+    groups = {
+        "all noises": noisy,
+        "unseen noises": [row for row in noisy if row["noise"] != FITTED_ON],
+        "clean": [row for row in cells if row["noise"] == "none"],
+    }
+    columns = [(figure, group) for figure in ("ece", "nll") for group in groups]
+    means = {
+        method: [
+            fmean(float(r[figure]) for r in groups[group] if r["method"] == method)
+            for figure, group in columns
+        ]
+        for method in ("ts", *PAPERS, "transfer-adaptive")
+    }
+    lines = [[f"`{m}`", *(short(x, 4) for x in row)] for m, row in means.items()]
+    show(["Method", *(f"{f.upper()}, {group}" for f, group in columns)], lines)
+
+
+def main() -> None:
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "results/methods")
+    cells = read(folder / "calibration.csv")
+    real = [row for row in cells if row["noise"].startswith("ood:")]
+    pivot(read(folder / "summary.csv"), "method", model, "ece")
+    target([row for row in cells if not row["noise"].startswith("ood:")])
+    pivot(real, "method", lambda r: f"{model(r)} → {r['noise'][4:]}", "ece")
+    detectors = read(folder / "ood.csv")
+    sentences = [r for r in detectors if r["aggregate"] in ("sentence", "mean")]
+    pivot(sentences, "detector", lambda r: f"{model(r)} → {r['ood']}", "auroc")
+
+
+if __name__ == "__main__":
+    main()
