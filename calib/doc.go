@@ -1,8 +1,8 @@
 // Package calib measures how well a classifier's confidence matches its
 // accuracy, and repairs it after training, from logits alone.
 //
-// Everything is computed in float64, in row order, with no I/O and no
-// goroutines, so equal inputs give equal bits on like processors. No function
+// Everything is computed in float64, in a fixed order and with no I/O, so equal
+// inputs give equal bits on like processors, whatever the threads. No function
 // changes its arguments, and only [NewFitter] and [Fitted.Window] keep theirs.
 //
 // # Measuring

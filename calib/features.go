@@ -9,7 +9,7 @@ import (
 )
 
 // Features holds what a model feeds to its last linear layer: one row for each row
-// of logits.
+// of logits. Values must be finite, and within the range of a float32.
 type Features struct {
 	Width  int
 	Values []float64 // row-major
@@ -27,10 +27,10 @@ func (f Features) row(i int) []float64 {
 	return f.Values[i*f.Width : (i+1)*f.Width]
 }
 
-// Validate returns an error unless f has one or more rows, no partial row, and only
+// validate returns an error unless f has one or more rows, no partial row, and only
 // values that a float32 can hold, whose fourth powers cannot overflow. Errors count
 // rows from 0.
-func (f Features) Validate() error {
+func (f Features) validate() error {
 	switch {
 	case f.Width < 1:
 		return fmt.Errorf("features need a width of at least 1, not %d", f.Width)
@@ -57,7 +57,7 @@ const blockRows = 256
 // The last block is as large as the others, because gonum sums a product in an order
 // that depends on its shape. A row's score so depends on no other row, to the bit.
 func (f Features) scoreBlocks(width int, score func(scores []float64, block *mat.Dense)) ([]float64, error) {
-	if err := f.Validate(); err != nil {
+	if err := f.validate(); err != nil {
 		return nil, err
 	}
 	if f.Width != width {

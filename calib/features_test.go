@@ -62,9 +62,6 @@ func TestKNNFindsNeighboursAnywhereInALargeSet(t *testing.T) {
 	// On a circle, a point's 18th neighbour, itself counted, is 9 steps away.
 	detector := must(calib.FitKNN(known))
 	nearScores(t, "knn", must(detector.Scores(known)), slices.Repeat([]float64{-2 * math.Sin(9*step/2)}, count), sameSum)
-	if detector.K() != 18 {
-		t.Errorf("k = %d, want 18", detector.K())
-	}
 }
 
 // scikit-learn has no answer here: its covariance is singular.

@@ -21,16 +21,13 @@ type KNN struct {
 // For n rows, k is ⌈√n / 4⌉. That is 56 for the 50,000 rows on which the paper takes
 // 50, and 3 for 100 rows, where the 50th neighbour would lie in another class.
 func FitKNN(f Features) (*KNN, error) {
-	if err := f.Validate(); err != nil {
+	if err := f.validate(); err != nil {
 		return nil, err
 	}
 	points := mat.NewDense(f.Rows(), f.Width, slices.Clone(f.Values))
 	toUnitRows(points)
 	return &KNN{known: newPointSet(points), k: int(math.Ceil(math.Sqrt(float64(f.Rows())) / 4))}, nil
 }
-
-// K says which neighbour's distance is the score, counting from 1.
-func (k *KNN) K() int { return k.k }
 
 // Scores returns, for each row at length 1, the negated Euclidean distance to its k-th
 // nearest fitted row. A fitted row is its own nearest, so judge the detector on others.

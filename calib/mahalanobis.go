@@ -31,7 +31,7 @@ type Mahalanobis struct {
 // features, and features may be constant. If no row differs from its class's mean, it
 // is the identity.
 func FitMahalanobis(f Features, labels []int) (*Mahalanobis, error) {
-	if err := f.Validate(); err != nil {
+	if err := f.validate(); err != nil {
 		return nil, err
 	}
 	classes, err := rowsByClass(labels, f.Rows())

@@ -10,13 +10,6 @@ import (
 	"github.com/calgrid/calgrid/internal/predictions"
 )
 
-// shiftMeasures gives each transfer method its distance between clean and noisy logits.
-var shiftMeasures = map[string]func(clean, noisy calib.Logits) (float64, error){
-	grid.TransferEntropy:     calib.EntropyShift,
-	grid.TransferEntropyRows: calib.RowEntropyShift,
-	grid.TransferMMD:         calib.MMDShift,
-}
-
 func fitCalibrator(ctx context.Context, spec *grid.CalibratorSpec, in grid.Inputs) (*grid.Calibrator, error) {
 	var sets []calib.Set
 	for _, ref := range append([]grid.Predictions{spec.Val}, spec.Shifted...) {
@@ -69,7 +62,7 @@ func transfer(method string, t calib.Temperature, clean, target calib.Logits, ce
 		cell.Temperature, cell.AtBound = new(float64(soft)), soft.AtBound()
 		return soft, err
 	}
-	measure := shiftMeasures[method]
+	measure := grid.ShiftMeasure(method)
 	if measure == nil {
 		return nil, fmt.Errorf("this worker has no method %q: upgrade it", method)
 	}

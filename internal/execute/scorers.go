@@ -11,16 +11,9 @@ import (
 	"github.com/calgrid/calgrid/internal/predictions"
 )
 
-// logitDetectors holds the detectors that need nothing but a row's plain logits, and give no log-odds.
-var logitDetectors = map[string]func(calib.Logits) []float64{
-	grid.Energy:   calib.Energy,
-	grid.MaxLogit: calib.MaxLogit,
-	grid.Entropy:  calib.NegativeEntropy,
-}
-
 // scoreSet scores the items and the rows of the set that has the given index in the scorer's spec.
 func scoreSet(ctx context.Context, scorer grid.Scorer, in grid.Inputs, index int, set *predictions.Set, point grid.Point) (ofItems, ofRows []float64, err error) {
-	switch detect := logitDetectors[scorer.Detector]; {
+	switch detect := grid.LogitScorer(scorer.Detector); {
 	case grid.ScoresLogOdds(scorer.Detector):
 		return odinScores(set, point, scorer.Aggregate)
 	case detect != nil:

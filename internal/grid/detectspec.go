@@ -3,6 +3,7 @@ package grid
 import (
 	"slices"
 
+	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -25,6 +26,22 @@ func ReadsFeatures(detector string) bool { return detector == Mahalanobis || det
 
 // ScoresLogOdds reports whether a detector's score is the log-odds of a top probability.
 func ScoresLogOdds(detector string) bool { return detector == MSP || detector == ODIN }
+
+// LogitScorer returns a detector that reads plain logits and gives no log-odds, or nil for any other.
+func LogitScorer(detector string) func(calib.Logits) []float64 {
+	switch detector {
+	case Energy:
+		return calib.Energy
+	case MaxLogit:
+		return calib.MaxLogit
+	case Entropy:
+		return calib.NegativeEntropy
+	}
+	return nil
+}
+
+// ODINTemperatures returns the temperatures that are searched unless the user lists others.
+func ODINTemperatures() []float64 { return []float64{1, 2, 5, 10, 100, 1000, 2000, 5000, 10000} }
 
 func hasODIN(sweep *jobs.Sweep) bool { return slices.Contains(sweep.Detectors, ODIN) }
 

@@ -3,6 +3,7 @@ package grid
 import (
 	"slices"
 
+	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -40,6 +41,7 @@ type method struct {
 	clean   bool // the test rows before noise
 	paired  bool // row by row, which rules out OOD sets
 	fitted  fitting
+	shift   func(clean, noisy calib.Logits) (float64, error)
 }
 
 var methods = []method{
@@ -47,9 +49,9 @@ var methods = []method{
 	{name: MCD, dropout: true},
 	{name: TS, fit: true, fitted: onClean},
 	{name: ETS, fit: true, fitted: onClean},
-	{name: TransferEntropy, fit: true, clean: true, fitted: onClean},
-	{name: TransferMMD, fit: true, clean: true, paired: true},
-	{name: TransferEntropyRows, fit: true, clean: true, paired: true},
+	{name: TransferEntropy, fit: true, clean: true, fitted: onClean, shift: calib.EntropyShift},
+	{name: TransferMMD, fit: true, clean: true, paired: true, shift: calib.MMDShift},
+	{name: TransferEntropyRows, fit: true, clean: true, paired: true, shift: calib.RowEntropyShift},
 	{name: TransferAdaptive, fitted: onTypos},
 	{name: TransferPower, fitted: onTypos},
 	{name: TransferSoft, fit: true, clean: true, paired: true},
@@ -72,6 +74,24 @@ func Methods() []string {
 		names[i] = m.name
 	}
 	return names
+}
+
+// NeedsPairs reports whether a method reads the clean twin of each row, and so cannot be saved.
+func NeedsPairs(name string) bool {
+	m, _ := findMethod(name)
+	return m.paired
+}
+
+// NeedsShifted reports whether a method is fitted on labelled shifted rows.
+func NeedsShifted(name string) bool {
+	m, _ := findMethod(name)
+	return m.fitted == onTypos || m.fitted == onOwnShift
+}
+
+// ShiftMeasure returns a method's distance from the clean test rows to the noisy ones, or nil if it has none.
+func ShiftMeasure(name string) func(clean, noisy calib.Logits) (float64, error) {
+	m, _ := findMethod(name)
+	return m.shift
 }
 
 func findMethod(name string) (method, bool) {

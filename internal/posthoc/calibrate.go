@@ -27,24 +27,13 @@ type Calibration struct {
 	Model                  string // a digest for the saved calibrators
 }
 
-// pairedShifts measure a shift between rows before and after noise.
-var pairedShifts = map[string]func(clean, noisy calib.Logits) (float64, error){
-	grid.TransferEntropy:     calib.EntropyShift,
-	grid.TransferMMD:         calib.MMDShift,
-	grid.TransferEntropyRows: calib.RowEntropyShift,
-}
-
-func needsPairs(method string) bool {
-	return method == grid.TransferMMD || method == grid.TransferEntropyRows || method == grid.TransferSoft
-}
-
 func (c Calibration) lacks(method string) string {
 	switch {
 	case method == grid.MCD:
 		return "the model itself; run it in a sweep"
-	case needsPairs(method) && c.Clean.Path == "":
+	case grid.NeedsPairs(method) && c.Clean.Path == "":
 		return "the test rows before noise; pass --test FILE and --clean FILE"
-	case (method == grid.TransferAdaptive || method == grid.TransferPower || method == grid.TSShifted) && len(c.Shifted) == 0:
+	case grid.NeedsShifted(method) && len(c.Shifted) == 0:
 		return "labelled noisy rows to fit on; pass --shifted FILE, once for each set"
 	}
 	return ""
@@ -223,14 +212,14 @@ func (c Calibration) warnOfOrder(name string, set calib.Set) {
 
 // adapt fits o's method and notes its temperature and shift. It never reads the target's labels.
 func (d *calibrationData) adapt(o *outcome) (_ calib.Calibrator, err error) {
-	if !needsPairs(o.method) {
+	if !grid.NeedsPairs(o.method) {
 		if o.fitted, err = d.fitter.Fit(o.method, d.shifted...); err != nil {
 			return nil, err
 		}
 		o.warnings = o.fitted.Warnings()
 	}
 	t := d.ts.Clean.Temperature
-	switch measure := pairedShifts[o.method]; {
+	switch measure := grid.ShiftMeasure(o.method); {
 	case o.method == grid.Base:
 		t = 1
 	case o.method == grid.TS:

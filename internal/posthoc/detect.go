@@ -14,9 +14,6 @@ import (
 	"github.com/calgrid/calgrid/internal/table"
 )
 
-// odinTemperatures is the grid that is searched unless another is given.
-var odinTemperatures = []float64{1, 2, 5, 10, 100, 1000, 2000, 5000, 10000}
-
 // Detection is a run of ood.
 type Detection struct {
 	Env
@@ -31,7 +28,7 @@ type Detection struct {
 
 func (d Detection) lacks(detector string) string {
 	switch {
-	case detector == grid.Mahalanobis || detector == grid.KNN:
+	case grid.ReadsFeatures(detector):
 		return "the model's features, which logits do not hold; run it in a sweep"
 	case detector == grid.ODIN && d.IDVal == "" && len(d.Temperatures) != 1:
 		return "a temperature that was not tuned on these rows; pass one --temperature, or --id-val FILE and --ood-val FILE to choose it on"
@@ -112,7 +109,7 @@ func (d Detection) odinTemperature(idVal, oodVal *input) (calib.Temperature, err
 	if len(temperatures) == 1 {
 		return calib.Temperature(temperatures[0]), nil
 	} else if temperatures == nil {
-		temperatures = odinTemperatures
+		temperatures = grid.ODINTemperatures()
 	}
 	points := make([]calib.GridPoint, len(temperatures))
 	err := inParallel(len(points), func(i int) (err error) {
@@ -128,17 +125,13 @@ func (d Detection) odinTemperature(idVal, oodVal *input) (calib.Temperature, err
 }
 
 func detectorScores(detector string, t calib.Temperature, z calib.Logits) []float64 {
-	switch detector {
-	case grid.ODIN:
-		return calib.MaxLogOdds(z, t)
-	case grid.Energy:
-		return calib.Energy(z)
-	case grid.MaxLogit:
-		return calib.MaxLogit(z)
-	case grid.Entropy:
-		return calib.NegativeEntropy(z)
+	if score := grid.LogitScorer(detector); score != nil {
+		return score(z)
 	}
-	return calib.MaxLogOdds(z, 1)
+	if detector == grid.MSP {
+		t = 1
+	}
+	return calib.MaxLogOdds(z, t)
 }
 
 func judge(detector string, t calib.Temperature, id, ood *input, intervals bool) ([]any, error) {

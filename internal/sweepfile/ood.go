@@ -7,10 +7,7 @@ import (
 	"github.com/calgrid/calgrid/jobs"
 )
 
-var (
-	defaultEpsilons     = []float64{-0.002, 0, 0.001, 0.002, 0.005, 0.011, 0.02, 0.05}
-	defaultTemperatures = []float64{1, 2, 5, 10, 100, 1000, 2000, 5000, 10000}
-)
+var defaultEpsilons = []float64{-0.002, 0, 0.001, 0.002, 0.005, 0.011, 0.02, 0.05}
 
 // MaxEpsilon bounds the size of a perturbation. It is far above any embedding's scale.
 const MaxEpsilon = 1000
@@ -26,7 +23,7 @@ func readODIN(entry value) jobs.ODIN {
 	}
 	return jobs.ODIN{
 		Epsilons:     numbers("epsilons", defaultEpsilons, "a small number, such as 0.005", func(x float64) bool { return x >= -MaxEpsilon && x <= MaxEpsilon }),
-		Temperatures: numbers("temperatures", defaultTemperatures, "a positive temperature, from 1e-6 to 1e12", func(x float64) bool { return x >= 1e-6 && x <= 1e12 }),
+		Temperatures: numbers("temperatures", grid.ODINTemperatures(), "a positive temperature, from 1e-6 to 1e12", func(x float64) bool { return x >= 1e-6 && x <= 1e12 }),
 		Gradient:     keys.get("gradient").choice("plain", "gradient", []string{"plain", grid.ScaledGradient}),
 	}
 }
