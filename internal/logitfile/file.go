@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/calgrid/calgrid/calib"
-	"github.com/calgrid/calgrid/internal/fault"
 )
 
 // Unlabelled is the label of a row that has none.
@@ -76,10 +75,37 @@ func Read(path string, options Options) (*File, error) {
 	}
 	if !slices.ContainsFunc(file.Labels, func(label int) bool { return label != Unlabelled }) {
 		file.Labels = nil
-	} else if file.Logits.Classes == 2 && slices.Contains(file.Labels, Unlabelled) && !slices.Contains(file.Labels, 0) && file.Classes == nil {
-		return nil, fault.Inputf("%s: every label is 1 or else -1, which means no label; if -1 is a class, pass --classes=-1,1", file.Name)
+		return file, nil
+	}
+	if err := s.checkLabels(file); err != nil {
+		return nil, s.in.blame(err)
 	}
 	return file, nil
+}
+
+// checkLabels notices a class that no row has, as when -1 is a class or a column holds no scores.
+func (s *Stream) checkLabels(file *File) error {
+	const rowsPerClass = 20 // below which a class may be absent by chance
+	count, unlabelled := file.Logits.Classes, false
+	seen := make([]bool, count)
+	for _, label := range file.Labels {
+		if label == Unlabelled {
+			unlabelled = true
+		} else {
+			seen[label] = true
+		}
+	}
+	maybeClass := unlabelled && !slices.Contains(file.Classes, "-1")
+	switch absent := slices.Index(seen, false); {
+	case maybeClass && count == 2 && absent == 0:
+		return errors.New("every label is 1 or else -1, which means no label; if -1 is a class, pass --classes=-1,1")
+	case maybeClass && count == 3 && absent == 2:
+		s.in.warnf("every label is 0, 1 or else -1, which means no label; if -1 is a class, pass --classes=-1,0,1")
+	case absent >= 0 && !s.layout.certain && !s.in.isArray && len(file.Labels) >= rowsPerClass*count:
+		s.in.warnf("%d columns are read as scores, but the labels have fewer classes; if a column holds no scores, "+
+			"give the file a header that calls those that do logit_0, logit_1, …", count)
+	}
+	return nil
 }
 
 func (s *Stream) readAll() (*File, error) {

@@ -72,7 +72,7 @@ func (m *matcher) matchNumber(number float64) (int, error) {
 	case number == Unlabelled || math.IsNaN(number):
 		return Unlabelled, nil
 	case m.byNumber != nil:
-		return 0, fmt.Errorf("the label %v is none of the classes in --classes; mend one or the other", number)
+		return 0, fmt.Errorf("the label %v is none of the classes %q; mend it, or list the classes with --classes", number, m.names[:min(len(m.names), 20)])
 	case number != math.Trunc(number):
 		return 0, fmt.Errorf("the label %v is not a whole number; give the index of the true class", number)
 	case number == float64(m.count):

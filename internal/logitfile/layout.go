@@ -130,7 +130,8 @@ func namedLayout(names []string, isText func(column int) bool, in *input) (layou
 	return l, l.nameClasses(names, classes)
 }
 
-// nameClasses puts numbered columns in the order of their numbers, and takes other names for the classes'.
+// nameClasses puts numbered columns in the order of their numbers. Their names are the
+// classes' unless they only count the columns, from 0 or from 1.
 func (l *layout) nameClasses(names []string, classes map[int]string) error {
 	seen, numbers := map[string]bool{}, map[int]int{}
 	for _, column := range l.scores {
@@ -147,7 +148,13 @@ func (l *layout) nameClasses(names []string, classes map[int]string) error {
 		l.classes = nil
 	} else if len(numbers) == len(l.scores) {
 		slices.SortFunc(l.scores, func(a, b int) int { return cmp.Compare(numbers[a], numbers[b]) })
-		l.classes, l.certain = nil, true
+		l.certain = true
+		for i, column := range l.scores {
+			l.classes[i] = strconv.Itoa(numbers[column])
+		}
+		if first, last := numbers[l.scores[0]], numbers[l.scores[len(l.scores)-1]]; (first == 0 || first == 1) && last-first < len(l.scores) {
+			l.classes = nil
+		}
 	}
 	return nil
 }

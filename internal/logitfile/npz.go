@@ -39,7 +39,7 @@ func (in *input) array(name string) (*input, error) {
 }
 
 // chooseScores turns in to the archive's array of scores, and returns the name of their labels, if it has them.
-func (in *input) chooseScores(split string) (labels string, err error) {
+func (in *input) chooseScores(split string, wantLabels bool) (labels string, err error) {
 	names, err := in.arrayNames()
 	if err != nil {
 		return "", err
@@ -68,6 +68,9 @@ func (in *input) chooseScores(split string) (labels string, err error) {
 		labels = matching[0]
 	case len(matching) == 0 && len(shared) == 1:
 		labels = shared[0]
+		if wantLabels && slices.ContainsFunc(others, func(name string) bool { return isScoreName(name) && qualifier(name) != qualifier(scores) }) {
+			in.warnf("holds several sets of scores, and the array %s is taken as the labels of %s; if it is another set's, name each set's own, as in test_labels", labels, scores)
+		}
 	case len(others) == 1 && strings.HasPrefix(others[0], "arr_") && in.holdsLabels(others[0]):
 		labels = others[0]
 	}
@@ -91,6 +94,9 @@ func (in *input) chooseLabels(split string) (*input, error) {
 	found = narrow(found, func(name string) bool { return hasWord(name, splitWords(split)) })
 	if found = narrow(found, in.holdsLabels); len(found) > 1 {
 		return nil, in.ambiguous("labels", found)
+	}
+	if other := splitOf(found[0]); other != "" && other != split && (split == "val" || split == "test") {
+		in.warnf("its array %s is taken as the labels of the %s rows; if it is another set's, give another file", found[0], split)
 	}
 	return in.array(found[0])
 }
@@ -122,6 +128,16 @@ func splitWords(split string) []string {
 		return []string{"val", "valid", "validation", "dev", "cal", "calib", "calibration"}
 	}
 	return []string{split}
+}
+
+// splitOf returns the split that an array's name speaks of, if any.
+func splitOf(name string) string {
+	for _, split := range []string{"train", "val", "test"} {
+		if hasWord(name, splitWords(split)) {
+			return split
+		}
+	}
+	return ""
 }
 
 func hasWord(name string, wanted []string) bool {

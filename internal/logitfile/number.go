@@ -44,6 +44,11 @@ func looksNumeric(cell []byte) bool {
 	return ok
 }
 
+func isFraction(cell []byte) bool {
+	value, ok := parseNumber(cell)
+	return ok && value != math.Trunc(value)
+}
+
 // numberReader reads the scores of one file, which has to keep to one decimal mark:
 // among decimal points, 1,234 would be over a thousand.
 type numberReader struct{ point, comma bool }

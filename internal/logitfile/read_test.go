@@ -1,6 +1,7 @@
 package logitfile
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"fmt"
@@ -54,6 +55,8 @@ func TestLabelledText(t *testing.T) {
 		"quoted commas":  "y,a,b,c\n2,\"0,5\",\"-1,25\",3\n0,2,\"0,125\",\"-4,5\"",
 		"pandas":         ",0,1,2,label\n7,0.5,-1.25,3,2\n4,2,0.125,-4.5,0\n",
 		"R":              "\"a\" \"b\" \"c\" \"y\"\n\"1\" 0.5 -1.25 3 2\n\"2\" 2 0.125 -4.5 0\n",
+		"signed classes": "label,logit_1,logit_-1,logit_0\n1,3,0.5,-1.25\n-1,-4.5,2,0.125\n",
+		"stars":          "label,1,3,5\n5,0.5,-1.25,3\n1,2,0.125,-4.5\n",
 		"savetxt":        "# label a b c\n2.0e+00 5.0e-01 -1.25 3\n0.0e+00 2 0.125 -4.5\n# end\n",
 		"shuffled":       "logit_2\tp_0\tp_1\tlogit_0\tlogit_1\ttarget\n3\t1\t0\t0.5\t-1.25\t2\n-4.5\t1\t0\t2\t0.125\t0\n",
 		"texts":          "tweet,ant,bee,çat,label\n\"#1, \"\"a\"\";\nb\",0.5,-1.25,3,ÇAT\n#tag,2,0.125,-4.5,ant\n",
@@ -135,6 +138,43 @@ func TestGuessesAreAnnounced(t *testing.T) {
 	}
 }
 
+func TestLikelyMisreadingsAreNoticed(t *testing.T) {
+	archive := func(names ...string) string {
+		var data bytes.Buffer
+		w := zip.NewWriter(&data)
+		for _, name := range names {
+			member, _ := w.Create(name + ".npy")
+			if strings.HasSuffix(name, "labels") {
+				fmt.Fprint(member, fixture(t, "labels-uint8.npy"))
+			} else {
+				fmt.Fprint(member, fixture(t, "float16.npy"))
+			}
+		}
+		w.Close()
+		return data.String()
+	}
+	twoClasses := strings.Repeat("0,2.5,-1,0.3\n1,-2,1.5,0.7\n", 30)
+	for _, c := range []struct{ scores, labels, warning string }{
+		{"label,neg,pos,loss\n" + twoClasses, "", "3 columns are read as scores"},
+		{"label,logit_0,logit_1,logit_2\n" + twoClasses, "", ""},
+		{"label,logit_0,logit_1,logit_2\n-1,2.5,0,0\n0,0,2,0\n1,0,0,2", "", "--classes=-1,0,1"},
+		{strings.Repeat(`{"label":0,"score":0.9}`+"\n", 10), "", "never below 0.5"},
+		{archive("val_logits", "test_logits", "labels"), "", "taken as the labels of test_logits"},
+		{archive("test_logits", "test_probs", "labels"), "", ""},
+		{"", archive("val_labels"), "taken as the labels of the test rows"},
+		{"", archive("val_labels", "test_labels"), ""},
+	} {
+		warnings, path := "", "-"
+		options := Options{Split: "test", Stdin: strings.NewReader(c.scores + c.labels), Warn: func(w string) { warnings += w }}
+		if c.labels != "" {
+			path, options.Labels = "testdata/fortran.npy", "-"
+		}
+		if _, err := Read(path, options); err != nil || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			t.Errorf("%.50q: got the error %v and the warnings %q, want %q", c.scores+c.labels, err, warnings, c.warning)
+		}
+	}
+}
+
 func fixture(t testing.TB, name string) string {
 	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
@@ -158,6 +198,8 @@ func TestRefusals(t *testing.T) {
 		"a,b\n1.5,2\n#DIV/0!,3":      "line 3: column 1",
 		"a,b,c\noops,1.5,2\n0.5,1,2": "no number on line 2",
 		"0,53\n-1,2":                 "decimal commas",
+		"y,a,b\n1,0,2.5\n-1,3,0":     "--classes=-1,1",
+		"label,1,2\n2,0.5,3":         "line 2: the label 2 is out of the range 0 to 1; if the labels count from 1",
 		"y,score\n1,2.5\n-1,3":       "--classes=-1,1",
 		"[1,2]\n[1,2,3]":             "line 2: 2 scores are expected",
 		"[1,2]\n[1,NaN]":             "line 2: column 2 is NaN",

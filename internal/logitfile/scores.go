@@ -51,6 +51,11 @@ func (s *Stream) toLogits(scores calib.Logits, places places) (calib.Logits, err
 	}
 	z := scores
 	if scores.Classes == 1 {
+		const fewestRows = 10 // below which all may favour one class by chance
+		if s.options.Scores == Probabilities && scores.Rows() >= fewestRows && slices.Min(scores.Values) >= 0.5 {
+			s.in.warnf("its one score is read as the probability of class 1, but is never below 0.5; " +
+				"if it is that of the predicted class, as from a Hugging Face pipeline, save the scores of all classes")
+		}
 		z = calib.Logits{Classes: 2, Values: make([]float64, 2*scores.Rows())}
 	}
 	for i := range scores.Rows() {

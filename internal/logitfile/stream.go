@@ -53,7 +53,7 @@ func Open(path string, options Options) (*Stream, error) {
 
 func (s *Stream) start() (err error) {
 	if s.in.archive != nil {
-		if s.labelArray, err = s.in.chooseScores(s.options.Split); err != nil {
+		if s.labelArray, err = s.in.chooseScores(s.options.Split, s.options.Labels == "" && !s.options.NoLabels); err != nil {
 			return err
 		}
 	}

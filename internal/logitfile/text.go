@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -86,6 +85,9 @@ func (h heading) skip(in *input) {
 
 // isHeading tells a header or a title from data. pandas numbers the columns that have no name.
 func isHeading(cells [][]byte, separator byte, first bool, l *lines) bool {
+	if slices.ContainsFunc(cells, func(cell []byte) bool { return fold(string(cell)) == "label" }) && !slices.ContainsFunc(cells, isFraction) {
+		return true // as in label,1,2,3
+	}
 	numbers, others, counting, known := 0, 0, true, true
 	for _, cell := range cells {
 		if looksNumeric(cell) || len(cell) > 0 && isMissing(cell) {
@@ -186,7 +188,7 @@ func (t *text) next(scores []float64) (label []byte, err error) {
 			return nil, err
 		}
 		for _, column := range t.texts {
-			if value, ok := parseNumber(t.row[column]); ok && value != math.Trunc(value) {
+			if isFraction(t.row[column]) {
 				return nil, fmt.Errorf("column %d holds a score here, but no number on %s; mend that line", column+1, t.start)
 			}
 		}
