@@ -81,6 +81,11 @@ func (f *Fitted) checkRows(z Logits) error {
 	return z.Validate()
 }
 
+// measures reports whether the calibrator depends on the rows that it is for.
+func (f *Fitted) measures() bool {
+	return f.Method == methodEntropy || f.Method == methodPower || f.Method == methodAdaptive || f.Method == methodATC
+}
+
 // shiftTemperature is the temperature at which f measures entropy.
 func (f *Fitted) shiftTemperature() Temperature {
 	if f.Method == methodEntropy {
@@ -113,7 +118,7 @@ func (f *Fitted) adapt(mean float64, rows int) Adapted {
 	case methodAdaptive:
 		a.Calibrator, a.HasShift = adaptive{clean, adaptiveVector(p.Weights), setFeature(r)}, true
 	}
-	a.Shift, a.measures = r-1, a.HasShift || f.Method == methodATC
+	a.Shift, a.measures = r-1, f.measures()
 	if ends := p.LogRatioRange; len(ends) > 0 {
 		s := math.Log(r)
 		a.Beyond = s < ends[0]-rangeSlack || s > ends[1]+rangeSlack

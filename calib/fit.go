@@ -170,6 +170,9 @@ func (f *Fitted) Warnings() []string {
 	if t := f.Parameters.Temperature; f.Method == methodShifted && t != nil {
 		atBound("shifted", Temperature(*t))
 	}
+	if f.measures() && f.Clean.Rows < MinShiftRows {
+		warnings = append(warnings, fmt.Sprintf("shift is measured against %d validation rows, and needs about %d; use more", f.Clean.Rows, MinShiftRows))
+	}
 	if f.Clean.ScaledEntropy < leastEntropy || f.Method == methodEntropy && f.Clean.Entropy < leastEntropy {
 		warnings = append(warnings, "the validation rows have no entropy to measure a shift against; "+
 			"check the scale of the logits, and use rows on which the model makes some errors")

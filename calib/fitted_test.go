@@ -89,6 +89,7 @@ func TestWarnings(t *testing.T) {
 		"a good fit":    {power.Warnings(), nil},
 		"no errors":     {must(calib.Fit("ts", calib.Set{Logits: wrong.Logits, Labels: []int{0}})).Warnings(), []string{"lower bound", "no entropy"}},
 		"only errors":   {must(calib.Fit("ts-shifted", val, wrong)).Warnings(), []string{"shifted rows is at its upper bound"}},
+		"a small set":   {must(calib.Fit("transfer-entropy", noisySet(100, 3, 0))).Warnings(), []string{"against 100 validation rows"}},
 		"a known shift": {must(power.For(noisySet(200, 3, 0.3).Logits)).Warnings(), nil},
 		"a larger one":  {must(power.For(rows(3, make([]float64, 600)...))).Warnings(), []string{"outside the range"}},
 		"few rows":      {must(fitSmall("atc").For(wrong.Logits)).Warnings(), []string{"about 128 rows"}},

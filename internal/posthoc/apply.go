@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -108,6 +110,10 @@ func (a Application) checkClasses(fitted *calib.Fitted, name string, count int, 
 	}
 	if err := logitfile.CheckOrder(names, fitted.Classes); err != nil {
 		return fault.Inputf("%s: %w as %s has them", name, err, a.Calibrator)
+	}
+	numbered := fitted.Classes[0] == "0" // as when it was fitted with no names
+	if names != nil && !numbered && !slices.EqualFunc(names, fitted.Classes, strings.EqualFold) {
+		a.Warn(fmt.Sprintf("%s names its classes otherwise than %s, whose names are used; check that both come from one model", name, a.Calibrator))
 	}
 	return nil
 }

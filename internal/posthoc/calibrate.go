@@ -4,13 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/calgrid/calgrid/calib"
-	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
-	"github.com/calgrid/calgrid/internal/logitfile"
 	"github.com/calgrid/calgrid/internal/table"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -153,7 +149,7 @@ func (c Calibration) prepare() (*calibrationData, error) {
 		}
 	}
 	if clean.given() {
-		if err := checkAligned(clean, test); err != nil {
+		if err := c.checkAligned(clean, test); err != nil {
 			return nil, err
 		}
 		data.clean = &clean.Logits
@@ -176,38 +172,6 @@ func (c Calibration) prepare() (*calibrationData, error) {
 		data.ts, err = data.fitter.Fit(grid.TS)
 	}
 	return data, fault.Input(err)
-}
-
-func checkAligned(clean, test *input) error {
-	const remedy = "give the same rows, in the same order, before and after noise"
-	if a, b := clean.Logits.Rows(), test.Logits.Rows(); a != b {
-		return fault.Inputf("%s has %d rows and %s has %d; %s", clean.Name, a, test.Name, b, remedy)
-	}
-	for i := range min(len(clean.File.Labels), len(test.File.Labels)) {
-		if a, b := clean.File.Labels[i], test.File.Labels[i]; a != b && a != logitfile.Unlabelled && b != logitfile.Unlabelled {
-			return fault.Inputf("row %d has the label %d in %s and %d in %s; %s", i+1, a, clean.Name, b, test.Name, remedy)
-		}
-	}
-	return nil
-}
-
-// warnOfOrder notices labels that number the classes otherwise than the columns do.
-func (c Calibration) warnOfOrder(name string, set calib.Set) {
-	const mostClasses = 100 // the search is cubic
-	classes := set.Logits.Classes
-	if classes > mostClasses {
-		return
-	}
-	counts := make([][]int, classes)
-	for class := range counts {
-		counts[class] = make([]int, classes)
-	}
-	for i, label := range set.Labels {
-		counts[label][floats.MaxIdx(set.Logits.Row(i))]++
-	}
-	if order, accuracy, better := dataset.BetterOrder(counts); better {
-		c.Warn(fmt.Sprintf("%s: the accuracy would be far higher, %.3f, if the columns stood for the classes %v; check the order of the labels", name, accuracy, order))
-	}
 }
 
 // adapt fits o's method and notes its temperature and shift. It never reads the target's labels.

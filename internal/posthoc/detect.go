@@ -54,6 +54,7 @@ func (d Detection) Run() (*table.Table, error) {
 	if sameRows(id, idVal) || sameRows(ood, oodVal) {
 		return nil, fault.Inputf("a validation file holds the same rows as its test file; choose odin's temperature on other rows than it is judged on")
 	}
+	d.warnOfChance(id)
 	if sameRows(id, ood) {
 		d.Warn("--id and --ood hold the same rows")
 	}

@@ -116,6 +116,7 @@ func (e Env) labelled(in *input) (calib.Set, error) {
 	if labels == nil {
 		return calib.Set{}, fault.Inputf("%s has no labels, which --%s needs; give it a column called label, or pass --%[2]s-labels FILE", in.Name, in.flag)
 	}
+	e.warnOfChance(in)
 	if !slices.Contains(labels, logitfile.Unlabelled) {
 		return calib.Set{Logits: in.Logits, Labels: labels}, nil
 	}

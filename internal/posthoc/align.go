@@ -1,0 +1,94 @@
+package posthoc
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/dataset"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/logitfile"
+)
+
+// checkAligned refuses files that cannot be twins, and warns of those that do not look it.
+func (e Env) checkAligned(clean, test *input) error {
+	const remedy = "give the same rows, in the same order, before and after noise"
+	if a, b := clean.Logits.Rows(), test.Logits.Rows(); a != b {
+		return fault.Inputf("%s has %d rows and %s has %d; %s", clean.Name, a, test.Name, b, remedy)
+	}
+	for i := range min(len(clean.File.Labels), len(test.File.Labels)) {
+		if a, b := clean.File.Labels[i], test.File.Labels[i]; a != b && a != logitfile.Unlabelled && b != logitfile.Unlabelled {
+			return fault.Inputf("row %d has the label %d in %s and %d in %s; %s", i+1, a, clean.Name, b, test.Name, remedy)
+		}
+	}
+	if unrelated(predictions(clean.Logits), predictions(test.Logits), test.Logits.Classes) {
+		e.Warn(fmt.Sprintf("the predictions in %s and %s agree no more than by chance; %s", clean.Name, test.Name, remedy))
+	}
+	return nil
+}
+
+// warnOfOrder notices labels that number the classes otherwise than the columns do.
+func (c Calibration) warnOfOrder(name string, set calib.Set) {
+	const mostClasses = 100 // the search is cubic
+	classes := set.Logits.Classes
+	if classes > mostClasses {
+		return
+	}
+	counts := make([][]int, classes)
+	for class := range counts {
+		counts[class] = make([]int, classes)
+	}
+	for i, label := range set.Labels {
+		counts[label][floats.MaxIdx(set.Logits.Row(i))]++
+	}
+	if order, accuracy, better := dataset.BetterOrder(counts); better {
+		c.Warn(fmt.Sprintf("%s: the accuracy would be far higher, %.3f, if the columns stood for the classes %v; check the order of the labels", name, accuracy, order))
+	}
+}
+
+// warnOfChance notices labels that are another set's, or in another order than their rows.
+func (e Env) warnOfChance(in *input) {
+	if in.File.Labels != nil && unrelated(predictions(in.Logits), in.File.Labels, in.Logits.Classes) {
+		e.Warn(in.Name + ": the model does no better than chance; check that the labels are those of these rows, in the same order")
+	}
+}
+
+func predictions(z calib.Logits) []int {
+	classes := make([]int, z.Rows())
+	for i := range classes {
+		classes[i] = floats.MaxIdx(z.Row(i))
+	}
+	return classes
+}
+
+// unrelated reports whether two lists of classes agree as often as they would if one were shuffled.
+// It is false where that cannot be told: for few rows, or where either list has one class.
+func unrelated(a, b []int, classes int) bool {
+	const (
+		leastVariance = 20 // of the number of agreements; below it, even a good model may not stand out
+		deviations    = 3
+	)
+	inA, inB := make([]float64, classes), make([]float64, classes)
+	var rows, agreed float64
+	for i := range a {
+		if b[i] == logitfile.Unlabelled {
+			continue
+		}
+		rows++
+		inA[a[i]]++
+		inB[b[i]]++
+		if a[i] == b[i] {
+			agreed++
+		}
+	}
+	var chance, overlap float64
+	for k := range classes {
+		p, q := inA[k]/rows, inB[k]/rows
+		chance += p * q
+		overlap += p * q * (p + q)
+	}
+	variance := rows * (chance + chance*chance - overlap) // under shuffling, as for Cohen's kappa
+	return variance >= leastVariance && math.Abs(agreed-rows*chance) < deviations*math.Sqrt(variance)
+}
