@@ -19,7 +19,15 @@ RECORD = "finetune.json"
 RECORD_FORMAT = 1
 CHECKPOINT = "finetune-checkpoint.pt"
 # The flags that decide the weights, besides the data.
-DECISIVE = ["model", "seed", "epochs", "batch_size", "learning_rate", "max_length", "join"]
+DECISIVE = [
+    "model",
+    "seed",
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "max_length",
+    "join",
+]
 
 
 def parse_arguments() -> argparse.Namespace:
