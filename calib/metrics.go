@@ -46,10 +46,10 @@ type Metrics struct {
 // above. Of equally probable classes, the one with the larger logit is
 // predicted, then the first. At least one label must be other than -1.
 func Evaluate(c Calibrator, z Logits, labels []int, bins int) (Metrics, error) {
-	return evaluate(c, z, labels, bins, func(float64, bool) {})
+	return evaluate(c, z, labels, bins, nil)
 }
 
-// evaluate also shows visit each row's prediction, in order.
+// evaluate also shows visit, if there is one, each row's prediction in order.
 func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confidence float64, right bool)) (Metrics, error) {
 	if c == nil {
 		return Metrics{}, errors.New("calibrator is nil; use Temperature(1) for the uncalibrated model")
@@ -62,14 +62,55 @@ func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confide
 		return Metrics{}, err
 	}
 
-	m := Metrics{N: len(labels)}
-	gaps := make([]float64, bins) // Σ correct − Σ confidence
-	logProbs, probs := make([]float64, z.Classes), make([]float64, z.Classes)
 	if a, ok := c.(Adapted); ok && a.Calibrator != nil {
 		c = a.Calibrator
 	}
+	score := func(start, end int) tally {
+		t := tally{gaps: make([]float64, bins)}
+		t.err = t.add(c, z, labels[start:end], start, visit)
+		return t
+	}
+	var blocks []tally
+	// A caller's own calibrator need not be safe for concurrent use.
+	if visit == nil && bins <= parallelRows && isBuiltIn(c) {
+		blocks = overBlocks(len(labels), score)
+	} else {
+		blocks = []tally{score(0, len(labels))}
+	}
+
+	m := Metrics{N: len(labels)}
+	for _, t := range blocks {
+		if t.err != nil {
+			return Metrics{}, t.err
+		}
+		m.Accuracy, m.NLL, m.Brier = m.Accuracy+t.right, m.NLL+t.nll, m.Brier+t.brier
+	}
+	for bin := range bins {
+		gap := 0.0
+		for _, t := range blocks {
+			gap += t.gaps[bin]
+		}
+		m.ECE += math.Abs(gap)
+	}
+	m.Accuracy /= float64(m.N)
+	m.ECE /= float64(m.N)
+	m.Brier /= float64(m.N)
+	m.NLL /= float64(known)
+	return m, nil
+}
+
+// A tally holds the sums behind the [Metrics] of some rows.
+type tally struct {
+	right, nll, brier float64
+	gaps              []float64 // Σ correct − Σ confidence in each bin
+	err               error
+}
+
+// add counts the rows of z from start on, which have the given labels.
+func (t *tally) add(c Calibrator, z Logits, labels []int, start int, visit func(confidence float64, right bool)) error {
+	logProbs, probs := make([]float64, z.Classes), make([]float64, z.Classes)
 	for i, label := range labels {
-		row := z.Row(i)
+		row := z.Row(start + i)
 		var predicted int
 		if directProbs(c, probs, logProbs, row) && (label == lackedClass || probs[label] > leastProb) {
 			predicted = argmax(row)
@@ -79,31 +120,34 @@ func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confide
 		} else {
 			c.LogProbs(logProbs, row)
 			if sum := exponentiate(probs, logProbs); math.IsNaN(sum) || math.Abs(sum-1) > sumSlack {
-				return Metrics{}, fmt.Errorf("calibrator %T gives row %d probabilities that sum to %v; "+
-					"a temperature must be positive and finite, and weights must be non-negative and sum to 1", c, i, sum)
+				return fmt.Errorf("calibrator %T gives row %d probabilities that sum to %v; "+
+					"a temperature must be positive and finite, and weights must be non-negative and sum to 1", c, start+i, sum)
 			}
 			predicted = predict(logProbs, row)
 		}
-		visit(probs[predicted], predicted == label)
+		if visit != nil {
+			visit(probs[predicted], predicted == label)
+		}
 		gap := -probs[predicted]
 		if predicted == label {
-			m.Accuracy++
+			t.right++
 			gap++
 		}
-		gaps[binOf(probs[predicted], bins)] += gap
-		m.Brier += brier(probs, label)
+		t.gaps[binOf(probs[predicted], len(t.gaps))] += gap
+		t.brier += brier(probs, label)
 		if label != lackedClass {
-			m.NLL -= logProbs[label]
+			t.nll -= logProbs[label]
 		}
 	}
-	for _, gap := range gaps {
-		m.ECE += math.Abs(gap)
+	return nil
+}
+
+func isBuiltIn(c Calibrator) bool {
+	switch c.(type) {
+	case Temperature, Ensemble, adaptive:
+		return true
 	}
-	m.Accuracy /= float64(m.N)
-	m.ECE /= float64(m.N)
-	m.Brier /= float64(m.N)
-	m.NLL /= float64(known)
-	return m, nil
+	return false
 }
 
 // directProbs sets probs without the detour through logarithms, which would

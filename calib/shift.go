@@ -16,18 +16,17 @@ func MeanEntropy(z Logits, t Temperature) float64 {
 }
 
 func meanEntropy(z Logits, t Temperature) float64 {
-	sum := 0.0
-	for i := range z.Rows() {
-		sum += rowEntropy(z.Row(i), float64(t))
-	}
-	return sum / float64(z.Rows())
+	return average(rowEntropies(z, t))
 }
 
 func rowEntropies(z Logits, t Temperature) []float64 {
 	entropies := make([]float64, z.Rows())
-	for i := range entropies {
-		entropies[i] = rowEntropy(z.Row(i), float64(t))
-	}
+	overBlocks(len(entropies), func(start, end int) (_ struct{}) {
+		for i := start; i < end; i++ {
+			entropies[i] = rowEntropy(z.Row(i), float64(t))
+		}
+		return
+	})
 	return entropies
 }
 

@@ -88,14 +88,19 @@ func fitPooled(sets ...Set) Temperature {
 func nllExcess(parts []part) excess {
 	return func(t Temperature) (value, slope float64) {
 		for _, p := range parts {
-			for i, label := range p.Labels {
-				if label == lackedClass {
-					continue
+			blocks := overBlocks(len(p.Labels), func(start, end int) (sums [2]float64) {
+				for i := start; i < end; i++ {
+					if label := p.Labels[i]; label != lackedClass {
+						row := p.Logits.Row(i)
+						m := momentsOf(row, float64(t))
+						sums[0] += p.weight * (m.mean + (m.largest-row[label])/float64(t))
+						sums[1] += p.weight * m.variance
+					}
 				}
-				row := p.Logits.Row(i)
-				m := momentsOf(row, float64(t))
-				value += p.weight * (m.mean + (m.largest-row[label])/float64(t))
-				slope += p.weight * m.variance
+				return sums
+			})
+			for _, sums := range blocks {
+				value, slope = value+sums[0], slope+sums[1]
 			}
 		}
 		return value, slope

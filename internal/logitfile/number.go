@@ -17,6 +17,9 @@ func isMissing(cell []byte) bool { return slices.Contains(missing, strings.ToLow
 
 // parseNumber also takes a decimal comma and a typographic minus.
 func parseNumber(cell []byte) (value float64, ok bool) {
+	if value, ok := parseShortDecimal(cell); ok {
+		return value, true
+	}
 	if bytes.IndexByte(cell, ',') < 0 {
 		// A number too large for float64 comes back as an infinity, which is refused later.
 		if value, err := strconv.ParseFloat(string(cell), 64); err == nil || errors.Is(err, strconv.ErrRange) {
@@ -37,6 +40,31 @@ func parseNumber(cell []byte) (value float64, ok bool) {
 	}
 	value, err := strconv.ParseFloat(string(plain), 64)
 	return value, err == nil
+}
+
+// parseShortDecimal reads the likes of -12.345, which fill most files, faster than strconv does.
+// Up to 15 digits and their power of ten are both exact, so the one division rounds correctly.
+func parseShortDecimal(cell []byte) (value float64, ok bool) {
+	sign := 1.0
+	if len(cell) > 0 && cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	if len(cell) < 2 || len(cell) > 15 {
+		return 0, false
+	}
+	var digits int64
+	decimals := -1
+	for i, c := range cell {
+		switch {
+		case '0' <= c && c <= '9':
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && decimals < 0:
+			decimals = len(cell) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	return sign * float64(digits) / math.Pow10(max(decimals, 0)), true
 }
 
 func looksNumeric(cell []byte) bool {
