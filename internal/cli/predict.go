@@ -10,6 +10,7 @@ import (
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/predictions"
 	"github.com/calgrid/calgrid/internal/report"
@@ -140,7 +141,7 @@ func predict(cmd *cobra.Command, classifier *model.Model, options model.Options,
 			return err
 		}
 		labels, done, truncated = labels[logits.Rows():], done+len(shard), truncated+output.Truncated
-		bar.update(done, len(rows))
+		bar.update(done, len(rows), link.Work{Done: done, Left: len(rows) - done})
 	}
 	return nil
 }

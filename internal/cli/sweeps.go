@@ -45,7 +45,7 @@ func resultsCommand() *cobra.Command {
 func await(ctx context.Context, c *client.Client, id string) (*client.SweepStatus, error) {
 	bar := &progress{unit: "jobs"}
 	defer bar.close()
-	return c.Wait(ctx, id, func(status *client.SweepStatus) { bar.update(status.Jobs.Done, status.Jobs.Total) })
+	return c.Wait(ctx, id, func(status *client.SweepStatus) { bar.update(status.Jobs.Done, status.Jobs.Total, status.Work) })
 }
 
 func changeCommands() []*cobra.Command {

@@ -29,6 +29,7 @@ type plan interface {
 	Find(key grid.Key) (int32, bool)
 	Kind(i int) grid.Kind
 	Model(i int) string
+	Work(i int) int
 	Needs(i int) []int
 	Job(i int) grid.Job
 	Describe(i int) string
@@ -100,6 +101,7 @@ type board struct {
 	laneOf   map[string]*lane
 
 	count    [phaseCount]int
+	work     link.Work
 	kinds    map[grid.Kind]*link.KindCounts
 	devices  map[string]bool
 	failures map[int32]string
@@ -123,6 +125,7 @@ func newBoard(g *graph, of sweep, results func(grid.Key) (result, bool), known *
 			b.kinds[g.Kind(i)] = &link.KindCounts{}
 		}
 		b.kinds[g.Kind(i)].Total++
+		b.work.Left += g.Work(i)
 
 		key := g.Key(i)
 		if stored, ok := results(key); ok {
@@ -148,6 +151,8 @@ func (b *board) set(i int32, to phase) {
 	b.phases[i] = to
 	b.count[from]--
 	b.count[to]++
+	b.countWork(from, -b.Work(int(i)))
+	b.countWork(to, b.Work(int(i)))
 	queues := b.lane(i)
 	switch to {
 	case ready:
@@ -163,6 +168,14 @@ func (b *board) set(i int32, to phase) {
 	}
 	for len(queues.alone) > 0 && b.phases[queues.alone[0]] != readyAlone {
 		queues.alone = queues.alone[1:]
+	}
+}
+
+func (b *board) countWork(in phase, work int) {
+	if in == done {
+		b.work.Done += work
+	} else if in < done {
+		b.work.Left += work
 	}
 }
 
@@ -246,6 +259,7 @@ func (b *board) status() link.SweepStatus {
 	status := link.SweepStatus{
 		ID: b.sweep.ID, Name: b.sweep.Name, Priority: b.sweep.Priority, State: link.Running,
 		Jobs:    link.JobCounts{Total: b.Len(), Done: b.count[done], Failed: b.count[failed] + b.count[gap]},
+		Work:    b.work,
 		Kinds:   map[grid.Kind]link.KindCounts{},
 		Devices: slices.Sorted(maps.Keys(b.devices)),
 	}

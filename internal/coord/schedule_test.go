@@ -11,6 +11,7 @@ import (
 	"unique"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/link"
 )
 
 // syntheticPlan has any shape, where real plans have only a few.
@@ -24,6 +25,7 @@ type syntheticPlan struct {
 func (p syntheticPlan) Len() int            { return p.jobs }
 func (p syntheticPlan) Model(i int) string  { return p.model(i) }
 func (p syntheticPlan) Needs(i int) []int   { return p.needs(i) }
+func (syntheticPlan) Work(i int) int        { return 10 * (i + 1) }
 func (syntheticPlan) Kind(int) grid.Kind    { return grid.Infer }
 func (syntheticPlan) Describe(i int) string { return fmt.Sprint(i) }
 func (syntheticPlan) Job(int) grid.Job      { return grid.Job{Precision: "fp16"} }
@@ -150,5 +152,16 @@ func BenchmarkSchedule(b *testing.B) {
 			b.ReportMetric(float64(memory.HeapAlloc)/float64(jobs), "heap-B/job")
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*jobs), "ns/job")
 		})
+	}
+}
+
+func TestWorkLeavesOutFailedJobsAndTheirDependants(t *testing.T) {
+	// Job 3 needs job 2.
+	g := newGraph(syntheticPlan{jobs: 4, model: func(int) string { return "" }, needs: func(i int) []int { return []int{2}[:i/3] }})
+	b := newBoard(g, sweep{}, func(grid.Key) (result, bool) { return result{}, false }, &claims{})
+	b.complete(0, result{device: unique.Make("cpu")})
+	b.fail(2, "broken")
+	if got, want := b.status().Work, (link.Work{Done: 10, Left: 20}); got != want {
+		t.Errorf("the work is %+v, want %+v", got, want)
 	}
 }

@@ -150,7 +150,7 @@ func (p *Plan) addSet(m *modelPlan, noise string, intensity float64, seed int64)
 func (p *Plan) addCells(m *modelPlan, purpose string, methods []method, logits Predictions, resampling uint32, addDropped, addVal func() Predictions) []Key {
 	var dropped Predictions
 	var ownFit Key
-	cells := &family{m, purpose, Score, func(i int) Spec {
+	cells := &family{m, purpose, Score, scoreWork, func(i int) Spec {
 		method := methods[i]
 		cell := &CellSpec{Method: method.name, Bins: p.sweep.Bins, Target: logits, Resampling: resampling}
 		switch {
@@ -210,7 +210,8 @@ func (p *Plan) noiseSpec(split jobs.Split, kind string, chain []float64, seed in
 func (p *Plan) addInference(m *modelPlan, purpose string, split jobs.Split, labels string, mode InferSpec) Predictions {
 	mode.Files, mode.MaxLength, mode.Precision, mode.Tagging = m.model.Files, m.model.MaxLength, p.sweep.Precision, m.task.Tagging
 	shards := split.Shards
-	from := &family{m, purpose, Infer, func(i int) Spec {
+	work := max(1, split.Rows/max(1, len(shards))) * mode.passes()
+	from := &family{m, purpose, Infer, work, func(i int) Spec {
 		spec := mode
 		spec.Shard = shards[i]
 		return Spec{Infer: &spec}

@@ -131,3 +131,23 @@ func TestIntensityZeroStaysOutOfTheMeans(t *testing.T) {
 		t.Errorf("the mean ECE went from %v to %v", means[0], means[1])
 	}
 }
+
+func TestWorkCountsRowsThroughTheModel(t *testing.T) {
+	total := func(samples int) (work int) {
+		plan := expand(t, func(s *jobs.Sweep) {
+			s.Methods, s.Noises, s.Seeds, s.MCD.Samples = []string{grid.MCD}, nil, []int64{1}, samples
+			s.Tasks[0].Val.Rows, s.Tasks[0].Test.Rows = 100, 600
+		})
+		for i := range plan.Len() {
+			if plan.Kind(i) == grid.Infer {
+				work += plan.Work(i)
+			}
+		}
+		return work
+	}
+	for _, samples := range []int{1, 7} {
+		if got, want := total(samples), 100+600*(1+samples); got != want {
+			t.Errorf("%d samples make %d rows of work, want %d", samples, got, want)
+		}
+	}
+}

@@ -32,6 +32,7 @@ type family struct {
 	model   *modelPlan
 	purpose string
 	kind    Kind
+	work    int // of each job
 	spec    func(member int) Spec
 }
 
@@ -46,6 +47,24 @@ func (p *Plan) Find(key Key) (int32, bool) { return p.keys.find(key) }
 
 // Kind returns the kind of job i.
 func (p *Plan) Kind(i int) Kind { return p.nodes[i].family.kind }
+
+// Work returns the rough cost of job i, in rows through a model. It is blind to the
+// size of the model and the length of the rows.
+func (p *Plan) Work(i int) int { return p.nodes[i].family.work }
+
+// scoreWork is the [Plan.Work] of a score job, which takes about as long as a row or two.
+const scoreWork = 1
+
+// passes returns how many times each row goes through the model, a gradient counting for two.
+func (s *InferSpec) passes() int {
+	switch {
+	case s.Dropout != nil:
+		return s.Dropout.Samples
+	case s.Perturb != nil:
+		return 2 + len(s.Perturb.Epsilons)
+	}
+	return 1
+}
 
 // Model returns the [ModelID] of the checkpoint that job i loads, or "".
 func (p *Plan) Model(i int) string {
@@ -107,7 +126,7 @@ func (f *family) versioned(member int) Spec {
 
 // add returns the key of a score job, and appends the job unless the plan has it.
 func (p *Plan) add(model *modelPlan, purpose string, spec Spec) Key {
-	return p.addScore(&family{model, purpose, Score, func(int) Spec { return spec }}, 0)
+	return p.addScore(&family{model, purpose, Score, scoreWork, func(int) Spec { return spec }}, 0)
 }
 
 func (p *Plan) addScore(from *family, member int) Key {

@@ -30,6 +30,7 @@ type SweepStatus struct {
 	Name     string                   `json:"name"`
 	State    State                    `json:"state"`
 	Jobs     JobCounts                `json:"jobs"`
+	Work     Work                     `json:"work,omitzero"`
 	Priority int                      `json:"priority"`
 	Kinds    map[grid.Kind]KindCounts `json:"kinds"`
 	Failures []Failure                `json:"failures,omitempty"` // the causes only, not the jobs that needed them
@@ -43,6 +44,13 @@ type JobCounts struct {
 	Done    int `json:"done"`
 	Running int `json:"running"`
 	Failed  int `json:"failed"`
+}
+
+// Work weighs a sweep's jobs by [grid.Plan.Work], since one may take thousands of times
+// as long as another. Failed jobs are in neither figure.
+type Work struct {
+	Done int `json:"done"`
+	Left int `json:"left"`
 }
 
 // KindCounts counts the jobs of one kind. Reused ones were already done when

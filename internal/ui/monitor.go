@@ -33,10 +33,12 @@ type monitor struct {
 	mu      sync.Mutex
 	status  *client.Status // the last answer; nil before the first
 	problem string         // why that answer is out of date
-	sweeps  map[string]meter
+	sweeps  map[string]sweepMeters
 	workers map[string]meter
 	results map[string]*results // by sweep id
 }
+
+type sweepMeters struct{ jobs, work meter }
 
 // results are the tables of a sweep that a page has shown.
 type results struct {
@@ -116,10 +118,11 @@ func (m *monitor) look(ctx context.Context) {
 func (m *monitor) record(status *client.Status, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	sweeps, workers := map[string]meter{}, map[string]meter{}
+	sweeps, workers := map[string]sweepMeters{}, map[string]meter{}
 	for _, sweep := range status.Sweeps {
 		if sweep.State == client.Running {
-			sweeps[sweep.ID] = m.sweeps[sweep.ID].add(now, sweep.Jobs.Done)
+			before := m.sweeps[sweep.ID]
+			sweeps[sweep.ID] = sweepMeters{before.jobs.add(now, sweep.Jobs.Done), before.work.add(now, sweep.Work.Done)}
 		}
 	}
 	for _, worker := range status.Workers {

@@ -83,7 +83,7 @@ func TestRatesAndTimeLeftFollowTheLastMinute(t *testing.T) {
 		for range seconds {
 			now, done = now.Add(time.Second), done+jobsEach
 			m.record(&client.Status{
-				Sweeps:  []client.SweepStatus{{ID: "s", State: client.Running, Jobs: client.JobCounts{Total: 1250, Done: done, Failed: 10}}},
+				Sweeps:  []client.SweepStatus{{ID: "s", State: client.Running, Work: link.Work{Done: done, Left: 1240 - done}}},
 				Workers: []link.WorkerStatus{{ID: "w", Completed: done / 2}},
 			}, now)
 		}

@@ -62,9 +62,9 @@ func (m *monitor) view(id string, now time.Time) view {
 	sweeps := slices.Clone(m.status.Sweeps)
 	slices.Reverse(sweeps)
 	for _, s := range sweeps {
-		shown := sweepView{ID: s.ID, Name: s.Name, State: s.State, Jobs: s.Jobs, Holdup: s.Holdup, PerSecond: m.sweeps[s.ID].perSecond()}
-		if rate := shown.PerSecond; rate != nil && *rate > 0 && len(m.status.Workers) > 0 {
-			shown.SecondsLeft = new(float64(s.Jobs.Total-s.Jobs.Done-s.Jobs.Failed) / *rate)
+		shown := sweepView{ID: s.ID, Name: s.Name, State: s.State, Jobs: s.Jobs, Holdup: s.Holdup, PerSecond: m.sweeps[s.ID].jobs.perSecond()}
+		if rate := m.sweeps[s.ID].work.perSecond(); rate != nil && *rate > 0 && len(m.status.Workers) > 0 {
+			shown.SecondsLeft = new(float64(s.Work.Left) / *rate)
 		}
 		v.Sweeps = append(v.Sweeps, shown)
 	}
