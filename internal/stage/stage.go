@@ -77,6 +77,11 @@ func Sweep(ctx context.Context, file *sweepfile.File, notify func(string)) (*Sta
 		}
 		sweep.Tasks = append(sweep.Tasks, staged)
 	}
+	position := map[string]int{} // 0 for what belongs to no task
+	for i, task := range sweep.Tasks {
+		position[task.Name] = i + 1
+	}
+	slices.SortStableFunc(s.Readings, func(a, b Reading) int { return position[a.Task] - position[b.Task] })
 	return s.Staged, ctx.Err()
 }
 
