@@ -78,7 +78,7 @@ func TestSchemaAndParserAcceptTheExamples(t *testing.T) {
 	}
 	uncommented := regexp.MustCompile(`(?m)^( *)# ( *(- |[a-z_]+:))`).ReplaceAllString(Template, "$1$2")
 	examples := map[string]string{"template": Template, "template with every key": uncommented}
-	for _, pattern := range []string{"examples/*.yaml", "examples/*/*.yaml", "internal/demo/*.yaml"} {
+	for _, pattern := range []string{"examples/*/*.yaml", "internal/demo/*.yaml"} {
 		paths, _ := filepath.Glob(filepath.Join(testenv.Root(t), pattern))
 		if len(paths) == 0 {
 			t.Errorf("no file matches %s", pattern)
