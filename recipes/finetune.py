@@ -96,6 +96,8 @@ def is_finished(out: Path, settings: dict[str, object]) -> bool:
 
 def run(args: argparse.Namespace) -> None:
     table, classes = data.read(args.train, args.text, args.label)
+    if not args.text:
+        data.refuse_half_a_text(table)
     corpus = data.divide(table, classes, args.holdout, args.limit)
     sizes = f"{len(corpus.train)} rows to train on, {len(corpus.held_out)} held out"
     print(f"{args.train}: {sizes}; {table.layout}", file=sys.stderr)
@@ -119,6 +121,7 @@ def run(args: argparse.Namespace) -> None:
     write(args.out / "val.jsonl", corpus.held_out_lines())
     record(finished=True)
     (args.out / CHECKPOINT).unlink(missing_ok=True)
+    (args.out / CHECKPOINT).with_suffix(".partial").unlink(missing_ok=True)
     print(f"{args.out}: trained; use {args.out / 'val.jsonl'} as val")
 
 

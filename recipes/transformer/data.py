@@ -9,6 +9,11 @@ import labelled
 from labelled import InputError, Table
 
 HUB = "hf:"
+# Columns that a sweep reads together unasked, and the flags that do the same here.
+PARTNERS = {
+    ("question", "sentence"): "--text question,sentence",
+    ("title", "content"): "--text title,content --join ' '",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,17 @@ def read(source: str, text: list[str], label: str | None) -> tuple[Table, list[s
     with labelled.reading(path) as content:
         table = labelled.parse(content, path.suffix, text, label)
     return table, labelled.list_classes(map(table.label, table.rows))
+
+
+def refuse_half_a_text(table: Table) -> None:
+    """Stop a guess at the text that would train on less than a sweep will test."""
+    names = [name.lower() for name in table.columns]
+    for (first, second), flags in PARTNERS.items():
+        if first in names and names[table.text_at[0]] == second:
+            raise InputError(
+                f"--train has both {first} and {second}; give {flags}, "
+                f"or --text {second} for that column alone"
+            )
 
 
 def read_hub(
