@@ -81,7 +81,7 @@ func (f *predictFlags) run(cmd *cobra.Command, from, path string) error {
 	if err != nil {
 		return err
 	}
-	classifier, err := model.Load(runtime, files)
+	classifier, err := model.Load(runtime, files, model.FP32)
 	if err != nil {
 		return err
 	}

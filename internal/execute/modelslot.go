@@ -66,7 +66,7 @@ func (s *modelSlot) use(ctx context.Context, digests map[string]string, in grid.
 	}
 	if !s.holds(id) {
 		s.unload()
-		loaded, err := model.Load(s.runtime, files)
+		loaded, err := model.Load(s.runtime, files, model.FP32)
 		if err != nil {
 			s.users.Release(exclusive)
 			return nil, err

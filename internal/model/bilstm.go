@@ -41,7 +41,7 @@ func readBiLSTM(c *checkpoint, s source) (network, error) {
 		return nil, fmt.Errorf("%s: %w", weightsFile, err)
 	}
 	c.info.Labels, c.info.Tagger, c.info.NoPairs = labels, n.Tagger, !n.Tagger
-	c.info.MinLength, c.info.MaxLength = 1, bilstmMaxWords
+	c.info.MinLength, c.info.MaxLength, c.info.OnlyFP32 = 1, bilstmMaxWords, true
 	return n, nil
 }
 

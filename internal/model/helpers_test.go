@@ -83,7 +83,7 @@ func load(t testing.TB, dir string, threads int) *Model {
 	t.Helper()
 	files, err := FindFiles(dir)
 	check(t, err)
-	m, err := Load(runtimeWithThreads(t, threads), files)
+	m, err := Load(runtimeWithThreads(t, threads), files, FP32)
 	check(t, err)
 	t.Cleanup(m.Close)
 	return m

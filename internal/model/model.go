@@ -47,6 +47,7 @@ type Info struct {
 	NoDropout    bool     // Options.Dropout is not on offer
 	NoGradients  bool     // nor is Options.Perturb, but for an epsilon of 0
 	NoFeatures   bool     // nor is Options.Features
+	OnlyFP32     bool     // nor is any other precision
 	Warnings     []string // of what is odd but may be meant
 }
 
@@ -77,8 +78,11 @@ type Model struct {
 
 // Load checks a checkpoint as Inspect does, but for its values, and loads it. The
 // weights file must not change until Close.
-func Load(rt *ort.Runtime, files Files) (*Model, error) {
+func Load(rt *ort.Runtime, files Files, precision string) (*Model, error) {
 	c, err := readCheckpoint(files)
+	if err == nil {
+		err = c.checkPrecision(precision)
+	}
 	if err != nil {
 		return nil, err
 	}

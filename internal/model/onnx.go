@@ -54,7 +54,7 @@ func readExport(files Files) (*checkpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.name, err)
 	}
-	c := &checkpoint{export: e, info: Info{Architecture: setting(cfg, "model_type", ""), Export: e.name, NoDropout: true, NoGradients: true, NoFeatures: true}}
+	c := &checkpoint{export: e, info: Info{Architecture: setting(cfg, "model_type", ""), Export: e.name, NoDropout: true, NoGradients: true, NoFeatures: true, OnlyFP32: true}}
 	if e.configure(cfg, &c.info); cfg.err != nil {
 		return nil, fmt.Errorf("%s: %w", configFile, cfg.err)
 	}
