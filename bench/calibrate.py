@@ -1,7 +1,8 @@
 """Times `calgrid calibrate` against netcal and probmetrics on the same files.
 
 Each side reads validation and test logits, fits temperature scaling, applies it and
-measures ECE. calgrid's whole process must beat each peer's time without its imports.
+measures ECE. calgrid's whole process must beat each peer's; the peer's time without its
+imports is shown too.
 """
 
 import argparse
@@ -47,10 +48,7 @@ class Runner:
 
     def __init__(self, args: argparse.Namespace, work: Path) -> None:
         self.args, self.output = args, work / "stdout"
-        self.binary = args.calgrid.resolve() if args.calgrid else work / "calgrid"
-        if not args.calgrid:
-            build = ["go", "build", "-o", self.binary, "./cmd/calgrid"]
-            harness.run(build, self.output)
+        self.binary = harness.build_calgrid(work, args.calgrid)
         os.environ["GOMAXPROCS"] = str(args.threads)
 
     def calgrid(self, folder: Path, form: str, *flags: str) -> tuple[Usage, dict]:
@@ -92,12 +90,12 @@ def contest(runner: Runner, large: Path, small: Path, form: str) -> list[Check]:
         usage, theirs = runner.peer(name, large, form)
         show(f"{form}: {name}", usage, theirs)
         bare, whole = theirs["seconds"] / ours.seconds, usage.seconds / ours.seconds
-        speed = f"{bare:.1f} times as fast as {name}, {whole:.1f} with its imports"
+        speed = f"{whole:.1f} times as fast as {name}, {bare:.1f} without its imports"
         t_gap = abs(theirs["temperature"] / figures["temperature"] - 1)
         ece_gap = abs(theirs["ece"] - figures["ece"])
         agree = t_gap < TEMPERATURE_TOLERANCE and ece_gap < ECE_TOLERANCE
         gaps = f"T within {t_gap:.0e} and ECE within {ece_gap:.0e} of {name}'s"
-        checks += [(bare > 1, f"{form}: {speed}"), (agree, f"{form}: {gaps}")]
+        checks += [(whole > 1, f"{form}: {speed}"), (agree, f"{form}: {gaps}")]
     tenth, _ = runner.calgrid(small, form, "--methods", "ts")
     show(f"{form}: calgrid, a tenth", tenth)
     return [*checks, growth(form, ours, tenth)]

@@ -88,6 +88,18 @@ def run(command: list[object], stdout: Path) -> Usage:
     return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit)
 
 
+def build_calgrid(work: Path, ready: Path | None = None) -> Path:
+    """Put calgrid in the work folder, once: the ready binary, or else a new build."""
+    binary = work / "calgrid"
+    if binary.exists():
+        return binary
+    if ready:
+        binary.symlink_to(ready.resolve())
+    else:
+        run(["go", "build", "-o", binary, "./cmd/calgrid"], work / "stdout")
+    return binary
+
+
 def read_labelled(data: Path) -> list[tuple[str, str]]:
     examples = []
     lines = data.read_text(encoding="utf-8").rstrip("\n").split("\n")
@@ -130,11 +142,9 @@ class Contest:
         self.work, self.threads = work, args.threads
         self.results, self.peer_table = work / "results", work / "peer.csv"
         self.log = work / "stdout"
-        self.calgrid = args.calgrid.resolve() if args.calgrid else work / "calgrid"
+        self.calgrid = build_calgrid(work, args.calgrid)
         self.peer = [sys.executable, ROOT / "bench" / peer]
         self.device = ["--device", "cpu", "--threads", args.threads]
-        if not args.calgrid:
-            run(["go", "build", "-o", self.calgrid, "./cmd/calgrid"], stdout=self.log)
 
         # Downloads and first reads from disk happen here, outside the timed runs.
         self.model = Path(snapshot_download(MODEL, allow_patterns=MODEL_FILES))
