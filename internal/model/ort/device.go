@@ -72,7 +72,7 @@ func chooseGPU(device string, visible int) (gpu int, required bool, err error) {
 
 // settleDevice tries the chosen GPU. If it is unusable, that is an error when
 // strict, and otherwise a notice and a move to the CPU.
-func (rt *Runtime) settleDevice(ctx context.Context, strict bool, notify func(string)) error {
+func (rt *Runtime) settleDevice(ctx context.Context, strict bool) error {
 	if !rt.IsCUDA() {
 		return nil
 	}
@@ -90,8 +90,8 @@ func (rt *Runtime) settleDevice(ctx context.Context, strict bool, notify func(st
 	if strict {
 		return err
 	}
-	notify("using the CPU: " + err.Error())
-	rt.gpu = noGPU
+	rt.Notify("using the CPU: " + err.Error())
+	rt.use(noGPU)
 	return nil
 }
 

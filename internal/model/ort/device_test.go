@@ -40,17 +40,23 @@ func TestCountListed(t *testing.T) {
 }
 
 func TestUnusableGPUIsNeverSilent(t *testing.T) {
-	rt := openCPU(t, 1)
+	rt := openCPU(t, 8)
 	if err := rt.probe(t.Context()); err != nil {
 		t.Fatalf("the probe fails on the CPU: %v", err)
 	}
-	rt.gpu = 999
+	rt.use(999)
+	if rt.Threads() != 8 || rt.Calls() != 2 || rt.slots.TryAcquire(3) {
+		t.Errorf("on a GPU, got %d threads and %d calls, or more slots than calls", rt.Threads(), rt.Calls())
+	}
 	var notice string
-	notify := func(text string) { notice = text }
-	wantError(t, rt.settleDevice(t.Context(), true, notify), "cuda:999", "--device cpu")
+	rt.notify = func(text string) { notice = text }
+	wantError(t, rt.settleDevice(t.Context(), true), "cuda:999", "--device cpu")
 
-	err := rt.settleDevice(t.Context(), false, notify)
+	err := rt.settleDevice(t.Context(), false)
 	if err != nil || rt.Device() != "cpu" || !strings.HasPrefix(notice, "using the CPU") {
 		t.Errorf("got device %s, notice %q, error %v", rt.Device(), notice, err)
+	}
+	if rt.Calls() != 8 || !rt.slots.TryAcquire(8) {
+		t.Errorf("back on the CPU, got %d calls, or fewer slots", rt.Calls())
 	}
 }

@@ -27,7 +27,7 @@ type Options struct {
 	Library string
 	// Device is "auto" (or empty), "cpu", "cuda" or "cuda:N".
 	Device string
-	// Threads is how many calls may compute at once. Zero means GOMAXPROCS.
+	// Threads is how many of the host's threads to keep busy. Zero means GOMAXPROCS.
 	Threads int
 	// Strict makes "auto" fail, and not use the CPU, when a visible GPU is unusable.
 	Strict bool
@@ -42,7 +42,8 @@ type Runtime struct {
 	version string
 	gpu     int // the CUDA device, or noGPU
 	threads int
-	slots   *semaphore.Weighted
+	slots   *semaphore.Weighted // one for each call that may compute
+	notify  func(string)
 }
 
 // Open loads ONNX Runtime, fetching it if need be, and checks that the device works.
@@ -67,21 +68,35 @@ func Open(ctx context.Context, opts Options) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &Runtime{
-		library: library,
-		version: onnx.GetVersion(),
-		gpu:     gpu,
-		threads: threads,
-		slots:   semaphore.NewWeighted(int64(threads)),
-	}
-	if err := rt.settleDevice(ctx, required || opts.Strict, notify); err != nil {
+	rt := &Runtime{library: library, version: onnx.GetVersion(), threads: threads, notify: notify}
+	rt.use(gpu)
+	if err := rt.settleDevice(ctx, required || opts.Strict); err != nil {
 		return nil, err
 	}
 	return rt, nil
 }
 
-// Threads is how many calls to [Session.Run] compute at once.
+// use sets the device, and the slots that suit it. No call may be running.
+func (rt *Runtime) use(gpu int) {
+	rt.gpu = gpu
+	rt.slots = semaphore.NewWeighted(int64(rt.Calls()))
+}
+
+// Threads is how many of the host's threads to keep busy.
 func (rt *Runtime) Threads() int { return rt.threads }
+
+// Calls is how many calls to [Session.Run] compute at once: one for each thread
+// on a CPU, and at most two on a GPU. There one computes while the other is fed,
+// and more would only fill the card's memory.
+func (rt *Runtime) Calls() int {
+	if rt.IsCUDA() {
+		return min(rt.threads, 2)
+	}
+	return rt.threads
+}
+
+// Notify passes a one-line notice to [Options.Notify].
+func (rt *Runtime) Notify(notice string) { rt.notify(notice) }
 
 // IsCUDA reports whether sessions run on a GPU.
 func (rt *Runtime) IsCUDA() bool { return rt.gpu != noGPU }

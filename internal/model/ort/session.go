@@ -40,11 +40,11 @@ func (rt *Runtime) NewSession(graph []byte, dataDir string, inputs, outputs []st
 	}
 	defer release(options)
 	if err := rt.configure(options, dataDir); err != nil {
-		return nil, fmt.Errorf("set up %s: %w", rt.Device(), err)
+		return nil, fmt.Errorf("set up %s: %w", rt.Device(), markOutOfMemory(err))
 	}
 	native, err := onnx.NewDynamicAdvancedSessionWithONNXData(graph, inputs, outputs, options)
 	if err != nil {
-		return nil, fmt.Errorf("load graph: %w", err)
+		return nil, fmt.Errorf("load graph: %w", markOutOfMemory(err))
 	}
 	return &Session{rt: rt, inputs: inputs, outputs: outputs, native: native}, nil
 }
@@ -130,7 +130,7 @@ func (s *Session) compute(ctx context.Context, in, out []onnx.Value) error {
 		return ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("run graph: %w", err)
+		return fmt.Errorf("run graph: %w", markOutOfMemory(err))
 	}
 	return nil
 }
