@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"time"
 
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/fault"
@@ -60,7 +59,7 @@ func (c *Client) put(ctx context.Context, digest string, from io.ReaderAt, size 
 	if err := readPiece(from, data, 0); err != nil {
 		return err
 	}
-	_, err := c.exchange(ctx, http.MethodPut, blobRoute(digest), bytes.NewReader(data))
+	_, err := c.exchange(ctx, http.MethodPut, blobRoute(digest), data)
 	return nameFullDisk(err)
 }
 
@@ -109,15 +108,4 @@ func nameFullDisk(err error) error {
 		return fullDisk{err}
 	}
 	return err
-}
-
-// notifyHoldup tells the user, now and then, of a full disk that a sweep waits for.
-func (c *Client) notifyHoldup(holdup string, last *time.Time) {
-	if holdup == "" || c.cluster == nil || c.cluster.options.Notify == nil || time.Since(*last) < notifyEvery {
-		return
-	}
-	*last = time.Now()
-	c.cluster.noticeMu.Lock()
-	defer c.cluster.noticeMu.Unlock()
-	c.cluster.options.Notify("waiting for the cluster: " + holdup)
 }

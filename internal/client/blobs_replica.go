@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"net/http"
@@ -35,7 +34,7 @@ func (r Replica) StoreSmall(ctx context.Context, blobs [][]byte) error {
 	for _, data := range blobs {
 		body = append(binary.BigEndian.AppendUint32(body, uint32(len(data))), data...)
 	}
-	_, err := r.exchange(ctx, http.MethodPost, "internal/blobs", bytes.NewReader(body))
+	_, err := r.exchange(ctx, http.MethodPost, "internal/blobs", body)
 	return nameFullDisk(err)
 }
 

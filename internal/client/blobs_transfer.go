@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,7 +88,7 @@ func readPiece(from io.ReaderAt, piece []byte, offset int64) error {
 func (c *Client) sendPiece(ctx context.Context, route string, piece []byte) (state link.Upload, err error) {
 	bounded, cancel := context.WithTimeout(ctx, pieceTimeout)
 	defer cancel()
-	answer, err := c.exchange(bounded, http.MethodPut, route, bytes.NewReader(piece))
+	answer, err := c.exchange(bounded, http.MethodPut, route, piece)
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
 		return state, errStalled
 	}

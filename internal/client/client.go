@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/fault"
@@ -69,51 +68,24 @@ func (r *refusal) Is(target error) bool {
 		target == wire.ErrRefused && (r.status == http.StatusUnauthorized || r.status == http.StatusForbidden)
 }
 
-// newRequest takes a path below /v1/, or one that starts with a slash. A body
-// that is a file or a section of one can be sent again, to another coordinator;
-// the caller closes it.
-func newRequest(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
-	if !strings.HasPrefix(path, "/") {
-		path = "/v1/" + path
-	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://calgrid"+path, body)
+// newRequest takes a path below /v1/. The body is in memory, so that it can be
+// sent again, to another coordinator.
+func newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://calgrid/v1/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
-	}
-	if file, ok := body.(seekableBody); ok && request.GetBody == nil {
-		start, startErr := file.Seek(0, io.SeekCurrent)
-		if end, err := file.Seek(0, io.SeekEnd); err == nil && startErr == nil {
-			request.ContentLength = end - start
-			request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, start, end-start)), nil }
-			request.Body, _ = request.GetBody()
-		}
 	}
 	// Lets net/http repeat the request if a kept connection turns out to be dead.
 	request.Header["Idempotency-Key"] = nil
 	return request, nil
 }
 
-type seekableBody interface {
-	io.ReaderAt
-	io.Seeker
-}
-
 // send returns the body of a successful response, for the caller to close.
-func (c *Client) send(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
 	request, err := newRequest(ctx, method, path, body)
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.do(request)
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
-}
-
-// do returns a successful response, for the caller to close.
-func (c *Client) do(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
 	response, err := c.http.Do(request)
 	if ctx.Err() != nil && err != nil {
 		return nil, ctx.Err()
@@ -128,7 +100,7 @@ func (c *Client) do(request *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response, nil
+		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	var problem link.Problem
@@ -137,27 +109,24 @@ func (c *Client) do(request *http.Request) (*http.Response, error) {
 	}
 	err = &refusal{response.StatusCode, problem.Error}
 	switch response.StatusCode {
-	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge:
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
 		err = fault.Input(err)
 	}
 	return nil, err
 }
 
 // exchange sends a body, which may be nil, and returns the whole response.
-func (c *Client) exchange(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
-	// The transport fails over only until an answer starts. It reads a body in
-	// memory through copies, which leaves it whole for another try.
-	_, inMemory := body.(*bytes.Reader)
-	repeatable := c.cluster != nil && (body == nil || inMemory)
+func (c *Client) exchange(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	for tries := 1; ; tries++ {
 		data, err := c.exchangeOnce(ctx, method, path, body)
-		if !repeatable || !errors.Is(err, errCutOff) || tries == answerTries {
+		// The transport fails over only until an answer starts.
+		if c.cluster == nil || !errors.Is(err, errCutOff) || tries == answerTries {
 			return data, err
 		}
 	}
 }
 
-func (c *Client) exchangeOnce(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
+func (c *Client) exchangeOnce(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	response, err := c.send(ctx, method, path, body)
 	if err != nil {
 		return nil, err
@@ -173,16 +142,15 @@ func (c *Client) exchangeOnce(ctx context.Context, method, path string, body io.
 	return data, nil
 }
 
-// Do exchanges JSON with a route, given below /v1/ or from the root. A nil body
-// sends none, and a nil answer discards the response.
+// Do exchanges JSON with a route below /v1/. A nil body sends none, and a nil
+// answer discards the response.
 func (c *Client) Do(ctx context.Context, method, path string, body, answer any) error {
-	var encoded io.Reader
+	var encoded []byte
 	if body != nil {
-		data, err := json.Marshal(body)
-		if err != nil {
+		var err error
+		if encoded, err = json.Marshal(body); err != nil {
 			return fmt.Errorf("encode request: %w", err)
 		}
-		encoded = bytes.NewReader(data)
 	}
 	data, err := c.exchange(ctx, method, path, encoded)
 	if err != nil || answer == nil {

@@ -9,11 +9,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptrace"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/calgrid/calgrid/internal/link"
@@ -25,9 +23,6 @@ const (
 	learnEvery   = 2 * time.Second
 	firstPause   = 50 * time.Millisecond
 	longestPause = 500 * time.Millisecond
-	// quietSpell is how long calls may fail unreported: an ordinary election is no news.
-	quietSpell  = 3 * time.Second
-	notifyEvery = 30 * time.Second
 	// maxProblemBytes bounds the short answers that the transport reads itself.
 	maxProblemBytes = 64 << 10
 )
@@ -77,9 +72,10 @@ func (c *cluster) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		defer func() { _ = request.Body.Close() }()
 	}
-	ctx, call := request.Context(), &attempts{request: request}
+	ctx := request.Context()
+	var firstFailure time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		response, causes := c.round(call)
+		response, causes := c.round(request, &firstFailure)
 		if response != nil {
 			c.notifyRecovery()
 			return response, nil
@@ -91,8 +87,8 @@ func (c *cluster) RoundTrip(request *http.Request) (*http.Response, error) {
 		if i := slices.IndexFunc(causes, isRefusal); i >= 0 && !c.hasMet() {
 			return nil, causes[i]
 		}
-		waited := time.Since(call.firstFailure)
-		if call.spent.Load() || c.options.Patience > 0 && waited >= c.options.Patience {
+		waited := time.Since(firstFailure)
+		if c.options.Patience > 0 && waited >= c.options.Patience {
 			return nil, outage(causes)
 		}
 		if waited >= quietSpell {
@@ -110,14 +106,15 @@ func isRefusal(err error) bool { return errors.Is(err, wire.ErrRefused) }
 func (c *cluster) hasMet() bool { return c.wanted().Cluster != "" }
 
 // round tries each coordinator once, and a leader as soon as a follower names it.
-func (c *cluster) round(call *attempts) (*http.Response, []error) {
-	ctx := call.request.Context()
+// It sets firstFailure if that is zero.
+func (c *cluster) round(request *http.Request, firstFailure *time.Time) (*http.Response, []error) {
+	ctx := request.Context()
 	var tried []string
 	var causes []error
 	c.mu.Lock()
 	next := c.preferred
 	c.mu.Unlock()
-	for ctx.Err() == nil && !call.spent.Load() {
+	for ctx.Err() == nil {
 		if next == "" || slices.Contains(tried, next) {
 			all, err := c.addresses()
 			if len(all) == 0 {
@@ -132,7 +129,7 @@ func (c *cluster) round(call *attempts) (*http.Response, []error) {
 		}
 		address := next
 		tried = append(tried, address)
-		response, err := call.send(c.nodes, address)
+		response, err := c.sendCopy(address, *request)
 		switch {
 		case err == nil && response.StatusCode != http.StatusServiceUnavailable:
 			c.record(address, true)
@@ -154,10 +151,20 @@ func (c *cluster) round(call *attempts) (*http.Response, []error) {
 			c.record(address, false)
 		}
 		causes = append(causes, err)
-		call.firstFailure = cmp.Or(call.firstFailure, time.Now())
+		*firstFailure = cmp.Or(*firstFailure, time.Now())
 	}
-	call.firstFailure = cmp.Or(call.firstFailure, time.Now())
+	*firstFailure = cmp.Or(*firstFailure, time.Now())
 	return nil, causes
+}
+
+// sendCopy leaves the request's own body unread, for the next coordinator.
+func (c *cluster) sendCopy(address string, request http.Request) (response *http.Response, err error) {
+	if request.GetBody != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return c.roundTrip(address, &request)
 }
 
 func (c *cluster) record(address string, served bool) {
@@ -218,69 +225,3 @@ func (c *cluster) learn(ctx context.Context, address string) {
 	c.learned = learned
 	c.mu.Unlock()
 }
-
-// outage words one round's failures. It wraps none of them: whatever each node
-// said, the remedy is to wait or to start a coordinator.
-func outage(causes []error) error {
-	texts := make([]string, len(causes))
-	remedy := "; check the address, and that a coordinator is running there"
-	for i, cause := range causes {
-		texts[i] = cause.Error()
-		if !errors.Is(cause, wire.ErrUnreachable) {
-			remedy = ""
-		}
-	}
-	// A node that has no quorum names the same absent nodes.
-	all := strings.Join(texts, "\n")
-	texts = slices.DeleteFunc(texts, func(text string) bool { return strings.Contains(all, text+")") })
-	slices.Sort(texts)
-	return errors.New(strings.Join(texts, "; ") + remedy)
-}
-
-func (c *cluster) notifyOutage(cause error) {
-	c.noticeMu.Lock()
-	defer c.noticeMu.Unlock()
-	if c.options.Notify != nil && time.Since(c.noticedAt) >= notifyEvery {
-		c.noticedAt = time.Now()
-		c.options.Notify("waiting for the cluster: " + cause.Error())
-	}
-}
-
-func (c *cluster) notifyRecovery() {
-	c.noticeMu.Lock()
-	defer c.noticeMu.Unlock()
-	if !c.noticedAt.IsZero() {
-		c.noticedAt = time.Time{}
-		c.options.Notify("the cluster answers again")
-	}
-}
-
-// attempts is one request on its way through the coordinators.
-type attempts struct {
-	request      *http.Request
-	firstFailure time.Time
-	spent        atomic.Bool // a body that cannot be made again has been read from
-}
-
-func (a *attempts) send(through *nodes, address string) (*http.Response, error) {
-	request := *a.request
-	switch {
-	case request.GetBody != nil:
-		var err error
-		if request.Body, err = request.GetBody(); err != nil {
-			a.spent.Store(true)
-			return nil, err
-		}
-	case request.Body != nil && request.Body != http.NoBody:
-		// Once connected, net/http may read the body even after it has returned an error.
-		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { a.spent.Store(true) }}
-		request = *request.WithContext(httptrace.WithClientTrace(request.Context(), trace))
-		request.Body = lentBody{request.Body}
-	}
-	return through.roundTrip(address, &request)
-}
-
-// lentBody outlives an attempt that never connected.
-type lentBody struct{ io.Reader }
-
-func (lentBody) Close() error { return nil }

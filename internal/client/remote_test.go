@@ -41,7 +41,6 @@ type scriptedNode struct {
 	address string
 	cluster atomic.Value // its id
 	frozen  atomic.Bool  // as under SIGSTOP: sockets stay open, and nothing answers
-	served  atomic.Int64
 	server  *http.Server
 	mux     *wire.Mux
 }
@@ -95,7 +94,6 @@ func (s *scriptedCluster) answer(n *scriptedNode, w http.ResponseWriter, r *http
 		s.serve(w, r)
 		return
 	default:
-		n.served.Add(1)
 		answer = n.address + string(body)
 	}
 	_ = json.NewEncoder(w).Encode(answer)
@@ -127,23 +125,28 @@ func TestOneAddressOutlastsItsCoordinator(t *testing.T) {
 	expectServedBy(t, c, s.nodes[2])
 }
 
-func TestAFileIsSentWholeToTheLeaderThatAFollowerNames(t *testing.T) {
+func TestABodyIsSentWholeToTheLeaderThatAFollowerNames(t *testing.T) {
 	t.Parallel()
-	s := startScripted(t, 2, nil)
-	path, content := filepath.Join(t.TempDir(), "file"), bytes.Repeat([]byte("x"), 1<<20)
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	file := orPanic(os.Open(path))
-	defer func() { _ = file.Close() }()
-	got, err := s.client(t, s.nodes[1].address, Options{}).exchange(t.Context(), http.MethodPut, "echo", file)
+	s, content := startScripted(t, 2, nil), bytes.Repeat([]byte("x"), 1<<20)
+	got, err := s.client(t, s.nodes[1].address, Options{}).exchange(t.Context(), http.MethodPut, "echo", content)
 	if err != nil || !bytes.Contains(got, append([]byte(s.nodes[0].address), content...)) {
 		t.Errorf("%d bytes, %v", len(got), err)
 	}
-	// A stream cannot be sent again, and its remainder must not pass for it.
-	_, err = s.client(t, s.nodes[1].address, Options{}).exchange(t.Context(), http.MethodPut, "echo", io.MultiReader(bytes.NewReader(content)))
-	if !errors.Is(err, ErrUnavailable) || s.nodes[0].served.Load() != 1 {
-		t.Errorf("a spent stream: %v", err)
+}
+
+func TestWhatALaterReleaseStoredIsRefused(t *testing.T) {
+	t.Parallel()
+	// The first would decode without a fault, and the second not at all.
+	for _, stored := range []string{`{"format": 99}`, `{"format": 99, "tasks": 1, "tables": 1}`} {
+		s := startScripted(t, 1, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, stored) })
+		c := s.client(t, s.nodes[0].address, Options{})
+		_, ofSpec := c.Spec(t.Context(), "abc")
+		_, ofOutcome := c.Outcome(t.Context(), "abc")
+		for _, err := range []error{ofSpec, ofOutcome} {
+			if !fault.IsInput(err) || !strings.Contains(err.Error(), "format 99") {
+				t.Errorf("%s gave %v", stored, err)
+			}
+		}
 	}
 }
 

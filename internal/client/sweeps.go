@@ -2,11 +2,14 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/jobs"
@@ -91,31 +94,46 @@ func (c *Client) Wait(ctx context.Context, id string, progress func(*SweepStatus
 
 // Spec returns the sweep as it was submitted.
 func (c *Client) Spec(ctx context.Context, id string) (*jobs.Sweep, error) {
-	return call[jobs.Sweep](ctx, c, http.MethodGet, sweepRoute(id)+"/spec", nil)
+	return readStored[jobs.Sweep](ctx, c, id, "spec", jobs.Format)
 }
 
 // Outcome returns the tables that a finished sweep stored, or those that an
 // unfinished one has so far, with gaps.
 func (c *Client) Outcome(ctx context.Context, id string) (*grid.Outcome, error) {
-	return call[grid.Outcome](ctx, c, http.MethodGet, sweepRoute(id)+"/outcome", nil)
+	return readStored[grid.Outcome](ctx, c, id, "outcome", grid.OutcomeFormat)
+}
+
+// readStored refuses a part of a sweep that a later release stored. A coordinator
+// passes such bytes on unread, and they might decode here to something else.
+func readStored[T any](ctx context.Context, c *Client, id, part string, newest int) (*T, error) {
+	data, err := c.exchange(ctx, http.MethodGet, sweepRoute(id)+"/"+part, nil)
+	if err != nil {
+		return nil, err
+	}
+	var header struct{ Format int }
+	if json.Unmarshal(data, &header) == nil && header.Format > newest {
+		return nil, fault.Inputf("the %s of sweep %.12s has format %d, and this calgrid reads up to format %d; upgrade calgrid", part, id, header.Format, newest)
+	}
+	stored := new(T)
+	if err := json.Unmarshal(data, stored); err != nil {
+		return nil, fmt.Errorf("read the %s of sweep %.12s: %w", part, id, err)
+	}
+	return stored, nil
 }
 
 // Cancel stops an unfinished sweep. Its results so far are kept.
 func (c *Client) Cancel(ctx context.Context, id string) error {
-	_, err := c.exchange(ctx, http.MethodPost, sweepRoute(id)+"/cancel", nil)
-	return err
+	return c.Do(ctx, http.MethodPost, sweepRoute(id)+"/cancel", nil, nil)
 }
 
 // Retry clears a sweep's failures and cancellation.
 func (c *Client) Retry(ctx context.Context, id string) error {
-	_, err := c.exchange(ctx, http.MethodPost, sweepRoute(id)+"/retry", nil)
-	return err
+	return c.Do(ctx, http.MethodPost, sweepRoute(id)+"/retry", nil, nil)
 }
 
 // Remove forgets a sweep. Its results stay, for other sweeps to reuse.
 func (c *Client) Remove(ctx context.Context, id string) error {
-	_, err := c.exchange(ctx, http.MethodDelete, sweepRoute(id), nil)
-	return err
+	return c.Do(ctx, http.MethodDelete, sweepRoute(id), nil, nil)
 }
 
 func sweepRoute(id string) string { return "sweeps/" + url.PathEscape(id) }
