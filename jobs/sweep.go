@@ -28,9 +28,10 @@ type Sweep struct {
 	Methods     []string  `json:"methods"`
 	Cumulative  bool      `json:"cumulative"`
 	Bins        int       `json:"bins"`
-	Precision   string    `json:"precision"`
-	MCD         MCD       `json:"mcd"`
-	ODIN        ODIN      `json:"odin"`
+	// Precision is the arithmetic of inference for calibration: "fp32", "int8" or "fp16". Detection always runs in fp32.
+	Precision string `json:"precision"`
+	MCD       MCD    `json:"mcd"`
+	ODIN      ODIN   `json:"odin"`
 	// Detectors are judged on each OOD set.
 	Detectors []string `json:"detectors"`
 	// StopWords is the digest of the user's stop-word list, or empty for the built-in one.
@@ -88,6 +89,8 @@ type Model struct {
 	// Files maps the name of each file of the checkpoint to its digest.
 	Files     map[string]string `json:"files"`
 	MaxLength int               `json:"max_length"`
+	// Precision, if set, stands in for the sweep's, which this model does not offer.
+	Precision string `json:"precision,omitempty"`
 	// Classes holds the data's label for each output of the model.
 	Classes []string `json:"classes"`
 	Labels  Labels   `json:"labels"`

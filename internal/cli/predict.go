@@ -10,6 +10,7 @@ import (
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/predictions"
@@ -44,7 +45,7 @@ A tagger reads CoNLL-U or CoNLL, and prints a row for each word.`,
 	cmd.Flags().Var(&f.maxLength, "max-length", "cut texts to this many tokens (default: the model's own limit)")
 	cmd.Flags().BoolVar(&f.noLabels, "no-labels", false, "leave the label column empty, as for data of another task")
 	cmd.Flags().Float64Var(&f.epsilon, "epsilon", 0, "print the logits after ODIN's perturbation of this size")
-	addChoice(cmd, &f.precision, "precision", "fp32", "the arithmetic", sweepfile.Precisions)
+	addChoice(cmd, &f.precision, "precision", model.FP32, "the arithmetic", grid.Precisions())
 	return cmd
 }
 
@@ -55,6 +56,9 @@ func (f *predictFlags) run(cmd *cobra.Command, from, path string) error {
 	} else if f.epsilon != 0 {
 		options.Perturb = &model.Perturbation{Epsilons: []float64{f.epsilon}, Temperature: 1}
 	}
+	if f.epsilon != 0 && f.precision != model.FP32 {
+		return fault.Inputf("--epsilon needs fp32, since ODIN's step is smaller than the rounding of %s: leave --precision out", f.precision)
+	}
 	file, err := f.read(cmd, path)
 	if err != nil {
 		return err
@@ -64,6 +68,9 @@ func (f *predictFlags) run(cmd *cobra.Command, from, path string) error {
 		return err
 	}
 	warn(info.Warnings...)
+	if info.OnlyFP32 && f.precision != model.FP32 {
+		return fault.Inputf("--precision %s: this model runs in fp32 only, as BiLSTMs and your own ONNX graphs do: leave the flag out", f.precision)
+	}
 	if err := info.Refuses(options); err != nil {
 		return fault.Inputf("--epsilon: %w, which ODIN's perturbation needs: leave the flag out", err)
 	}
@@ -81,7 +88,10 @@ func (f *predictFlags) run(cmd *cobra.Command, from, path string) error {
 	if err != nil {
 		return err
 	}
-	classifier, err := model.Load(runtime, files, model.FP32)
+	if err := checkPrecision(runtime, f.precision); err != nil {
+		return fmt.Errorf("--precision: %w", err)
+	}
+	classifier, err := model.Load(runtime, files, f.precision)
 	if err != nil {
 		return err
 	}

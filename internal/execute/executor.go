@@ -10,6 +10,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/ort"
 	"github.com/calgrid/calgrid/internal/payload"
 )
@@ -34,7 +35,7 @@ func (e *Executor) Device() string {
 }
 
 // Precisions lists the precisions that the device computes.
-func (e *Executor) Precisions() []string { return []string{"fp32"} }
+func (e *Executor) Precisions() []string { return model.Precisions(e.runtime) }
 
 // Slots lets one job fill the cores while another starts or ends.
 func (e *Executor) Slots() int { return 2 + e.runtime.Threads()/8 }

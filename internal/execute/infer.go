@@ -28,7 +28,7 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 		options.Perturb = &model.Perturbation{Epsilons: p.Epsilons, Temperature: p.Temperature}
 	}
 
-	classifier, err := e.models.use(ctx, spec.Files, in)
+	classifier, err := e.models.use(ctx, spec.Files, spec.Precision, in)
 	if err != nil {
 		return nil, err
 	}

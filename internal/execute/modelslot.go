@@ -16,7 +16,7 @@ import (
 // exclusive is the weight that shuts every other job out of a modelSlot.
 const exclusive = math.MaxInt32
 
-// modelSlot keeps one model in memory, which bounds a worker's memory by its largest model.
+// modelSlot keeps one model in memory, in one precision, which bounds a worker's memory by its largest model.
 type modelSlot struct {
 	runtime *ort.Runtime
 	// users is a first-come-first-served read-write lock that a context can give up on:
@@ -43,7 +43,7 @@ func (s *modelSlot) holds(id string) bool {
 }
 
 // use returns the model with the given files, which stays loaded until release.
-func (s *modelSlot) use(ctx context.Context, digests map[string]string, in grid.Inputs) (*model.Model, error) {
+func (s *modelSlot) use(ctx context.Context, digests map[string]string, precision string, in grid.Inputs) (*model.Model, error) {
 	// Asking for the files every time is what notices weights that changed on disk.
 	files := model.Files{}
 	for name, digest := range digests {
@@ -52,7 +52,7 @@ func (s *modelSlot) use(ctx context.Context, digests map[string]string, in grid.
 			return nil, err
 		}
 	}
-	id := grid.ModelID(digests)
+	id := grid.FormID(grid.ModelID(digests), precision)
 	if err := s.users.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *modelSlot) use(ctx context.Context, digests map[string]string, in grid.
 	}
 	if !s.holds(id) {
 		s.unload()
-		loaded, err := model.Load(s.runtime, files, model.FP32)
+		loaded, err := model.Load(s.runtime, files, precision)
 		if err != nil {
 			s.users.Release(exclusive)
 			return nil, err

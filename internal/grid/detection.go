@@ -3,7 +3,7 @@ package grid
 import (
 	"slices"
 
-	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -14,11 +14,11 @@ type detectionPlan struct {
 	scores, buckets []Key // one for each detector
 }
 
-func aggregates(task *jobs.Task) []calib.Aggregate {
+func aggregates(task *jobs.Task) []oodeval.Aggregate {
 	if task.Tagging {
-		return []calib.Aggregate{calib.Mean, calib.Median, calib.Token}
+		return []oodeval.Aggregate{oodeval.Mean, oodeval.Median, oodeval.Token}
 	}
-	return []calib.Aggregate{calib.Sentence}
+	return []oodeval.Aggregate{oodeval.Sentence}
 }
 
 func (p *Plan) addDetection(m *modelPlan, id SplitPasses) {
@@ -39,7 +39,7 @@ func (p *Plan) addDetection(m *modelPlan, id SplitPasses) {
 				d.search = p.add(m, purpose, Spec{Search: &SearchSpec{d.Aggregate, p.sweep.ODIN.Epsilons, p.sweep.ODIN.Temperatures, id, m.ood[i].SplitPasses}})
 			}
 			var texts []Texts
-			if aggregate == calib.Sentence || aggregate == calib.Mean {
+			if aggregate == oodeval.Sentence || aggregate == oodeval.Mean {
 				texts = []Texts{{m.task.Test.Shards, nil, m.task.Tagging}, {set.Test.Shards, p.oodNoise(set, set.Test), m.task.Tagging}}
 			}
 			for _, detector := range p.sweep.Detectors {
@@ -74,11 +74,11 @@ func (p *Plan) addDistances(m *modelPlan) map[string][]Key {
 	if !slices.ContainsFunc(p.sweep.Detectors, ReadsFeatures) {
 		return nil
 	}
-	val := p.addInference(m, "own validation rows", m.task.Val, m.model.Labels.Val, InferSpec{Features: true})
+	val := p.addInference(m, "own validation rows", m.task.Val, m.model.Labels.Val, InferSpec{Precision: FP32, Features: true})
 	distances := map[string][]Key{}
 	for _, set := range append([]jobs.OODSet{{Name: "own", Test: m.task.Test}}, m.task.OOD...) {
 		purpose := set.Name + " test rows"
-		target := p.addInference(m, purpose, set.Test, "", InferSpec{Noise: p.oodNoise(set, set.Test), Features: true})
+		target := p.addInference(m, purpose, set.Test, "", InferSpec{Precision: FP32, Noise: p.oodNoise(set, set.Test), Features: true})
 		for _, detector := range p.sweep.Detectors {
 			if ReadsFeatures(detector) {
 				distances[detector] = append(distances[detector], p.add(m, purpose, Spec{Distance: &DistanceSpec{distanceVersion, detector, val, target}}))

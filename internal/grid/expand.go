@@ -2,6 +2,7 @@ package grid
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -18,6 +19,8 @@ type modelPlan struct {
 	task  *jobs.Task
 	model *jobs.Model
 	id    string
+	// precision is that of calibration. Detection runs in fp32, since ODIN's steps are smaller than a reduced precision's rounding.
+	precision string
 
 	val, test   Predictions
 	fit         Key
@@ -32,6 +35,14 @@ type modelPlan struct {
 }
 
 func (m *modelPlan) String() string { return m.task.Name + "/" + m.model.Name }
+
+// inference fills in what the model decides of a spec.
+func (m *modelPlan) inference(mode InferSpec) InferSpec {
+	mode.Files, mode.MaxLength, mode.Tagging = m.model.Files, m.model.MaxLength, m.task.Tagging
+	mode.Precision = cmp.Or(mode.Precision, m.precision)
+	mode.Arithmetic = arithmeticVersions[mode.Precision]
+	return mode
+}
 
 // setPlan remembers the jobs of one noise setting.
 type setPlan struct {
@@ -54,6 +65,7 @@ func Expand(sweep *jobs.Sweep) (*Plan, error) {
 		resampling := resamplingOf(task.Test)
 		for m := range task.Models {
 			model := &modelPlan{task: task, model: &task.Models[m], id: ModelID(task.Models[m].Files), resampling: resampling}
+			model.precision = precisionOf(sweep, model.model)
 			plan.models = append(plan.models, model)
 			plan.addCalibration(model)
 			plan.addOOD(model)
@@ -69,10 +81,13 @@ func resamplingOf(test jobs.Split) uint32 {
 }
 
 func check(sweep *jobs.Sweep) error {
-	if sweep.Format != jobs.Format || !maps.Equal(sweep.Algorithms, Versions()) {
+	if own := Algorithms(sweep.Precision); sweep.Format != jobs.Format || !maps.Equal(sweep.Algorithms, own) {
 		return fmt.Errorf("it has format %d and algorithms %v, but this calgrid has format %d and algorithms %v: "+
 			"run the sweep file again, with one calgrid release on every machine",
-			sweep.Format, sweep.Algorithms, jobs.Format, Versions())
+			sweep.Format, sweep.Algorithms, jobs.Format, own)
+	}
+	if !slices.Contains(Precisions(), sweep.Precision) {
+		return fmt.Errorf("this calgrid has no precision %q: upgrade it", sweep.Precision)
 	}
 	for _, name := range sweep.Methods {
 		if _, known := findMethod(name); !known {
@@ -92,6 +107,9 @@ func check(sweep *jobs.Sweep) error {
 			return fmt.Errorf("task %q has OOD sets, but the ODIN grid is empty", task.Name)
 		}
 		for _, model := range task.Models {
+			if model.Precision != "" && model.Precision != FP32 {
+				return fmt.Errorf("model %q has the precision %q, but only %s may stand in for the sweep's", model.Name, model.Precision, FP32)
+			}
 			if len(model.OODLabels) != len(task.OOD) {
 				return fmt.Errorf("model %q has labels for %d OOD sets, but its task has %d", model.Name, len(model.OODLabels), len(task.OOD))
 			}
@@ -150,7 +168,7 @@ func (p *Plan) addSet(m *modelPlan, noise string, intensity float64, seed int64)
 func (p *Plan) addCells(m *modelPlan, purpose string, methods []method, logits Predictions, resampling uint32, addDropped, addVal func() Predictions) []Key {
 	var dropped Predictions
 	var ownFit Key
-	cells := &family{m, purpose, Score, scoreWork, func(i int) Spec {
+	cells := &family{m, purpose, Score, "", scoreWork, func(i int) Spec {
 		method := methods[i]
 		cell := &CellSpec{Method: method.name, Bins: p.sweep.Bins, Target: logits, Resampling: resampling}
 		switch {
@@ -206,12 +224,13 @@ func (p *Plan) noiseSpec(split jobs.Split, kind string, chain []float64, seed in
 	return spec
 }
 
-// addInference adds a job for each shard of a split. Of mode it reads all but the model and the shard.
+// addInference adds a job for each shard of a split. Of mode it reads all but the model and
+// the shard. The precision is that of calibration unless mode names one.
 func (p *Plan) addInference(m *modelPlan, purpose string, split jobs.Split, labels string, mode InferSpec) Predictions {
-	mode.Files, mode.MaxLength, mode.Precision, mode.Tagging = m.model.Files, m.model.MaxLength, p.sweep.Precision, m.task.Tagging
+	mode = m.inference(mode)
 	shards := split.Shards
 	work := max(1, split.Rows/max(1, len(shards))) * mode.passes()
-	from := &family{m, purpose, Infer, work, func(i int) Spec {
+	from := &family{m, purpose, Infer, FormID(m.id, mode.Precision), work, func(i int) Spec {
 		spec := mode
 		spec.Shard = shards[i]
 		return Spec{Infer: &spec}

@@ -44,7 +44,7 @@ const (
 type Job struct {
 	Key  Key  `json:"key"`
 	Kind Kind `json:"kind"`
-	// Model is the [ModelID] of the checkpoint that the job loads, if any.
+	// Model is the [FormID] of what the job loads, if anything.
 	Model     string `json:"model,omitempty"`
 	Precision string `json:"precision,omitempty"`
 	// Needs and Blobs list the results and the digests that the job reads.

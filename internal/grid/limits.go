@@ -82,10 +82,11 @@ func measureOODCells(sweep *jobs.Sweep, methods []method, task *jobs.Task) (cell
 	for _, model := range task.Models {
 		for i, set := range task.OOD {
 			scored, val, test := scoring(methods, model.OODLabels[i]), count(set.Val.Shards), count(set.Test.Shards)
-			if hasODIN(sweep) {
+			reduced := precisionOf(sweep, &model) != FP32
+			if hasODIN(sweep) && !reduced {
 				val = 0 // the search's passes serve
 			}
-			if len(scored) > 0 && len(sweep.Detectors) == 0 {
+			if len(scored) > 0 && (len(sweep.Detectors) == 0 || reduced) {
 				jobCount += test
 			}
 			cells, jobCount = cells+count(scored), jobCount+cellJobs(scored, val, test)

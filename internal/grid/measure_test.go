@@ -28,7 +28,7 @@ func TestMeasureCountsWhatExpandAdds(t *testing.T) {
 		labels := []jobs.Labels{{}, {Test: digest()}, {Val: digest(), Test: digest()}}
 		task.Models = []jobs.Model{{Labels: jobs.Labels{Val: digest(), Test: digest()}, OODLabels: []jobs.Labels{labels[random.IntN(3)], labels[random.IntN(3)]}}}
 		sweep := &jobs.Sweep{
-			Format: jobs.Format, Algorithms: Versions(), Tasks: []jobs.Task{task}, Methods: some(Methods()), Detectors: some(Detectors()),
+			Format: jobs.Format, Precision: FP32, Algorithms: Algorithms(FP32), Tasks: []jobs.Task{task}, Methods: some(Methods()), Detectors: some(Detectors()),
 			Noises: []string{"eda", "ocr"}, Intensities: []float64{0.1, 0.3}, Seeds: []int64{1},
 			ODIN: jobs.ODIN{Epsilons: []float64{0, 0.1}, Temperatures: []float64{1, 2}, Gradient: []string{"plain", ScaledGradient}[random.IntN(2)]},
 		}

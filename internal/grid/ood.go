@@ -8,13 +8,15 @@ import (
 
 // oodPlan remembers the jobs of one OOD set. It is empty if no method or detector can use the set.
 type oodPlan struct {
-	// Val is empty unless the sweep tunes ODIN.
+	// SplitPasses are the detectors'. Val is empty unless the sweep tunes ODIN.
 	SplitPasses
+	// logits are those that the cells read, or the detectors' if there is no cell.
+	logits  Predictions
 	methods []method
 	cells   []Key // one for each of methods
 }
 
-// addOOD adds what a task's OOD sets need. Detectors and methods read the same passes.
+// addOOD adds what a task's OOD sets need. In fp32, methods read the detectors' passes.
 func (p *Plan) addOOD(m *modelPlan) {
 	if len(m.task.OOD) == 0 {
 		return
@@ -32,8 +34,11 @@ func (p *Plan) addOOD(m *modelPlan) {
 	for i, set := range m.task.OOD {
 		plan, labels := &m.ood[i], m.model.OODLabels[i]
 		plan.methods = scoring(p.methods, labels)
-		if detecting || len(plan.methods) > 0 {
+		if detecting {
 			plan.SplitPasses = p.addPasses(m, set, labels, hasODIN(p.sweep))
+			plan.logits = plan.Test[0]
+		}
+		if len(plan.methods) > 0 {
 			p.addOODCells(m, set, labels, plan)
 		}
 	}
@@ -49,22 +54,25 @@ func scoring(methods []method, labels jobs.Labels) []method {
 
 func (p *Plan) addOODCells(m *modelPlan, set jobs.OODSet, labels jobs.Labels, plan *oodPlan) {
 	purpose := set.Name + " test rows"
+	if len(plan.Test) == 0 || m.precision != FP32 {
+		plan.logits = p.addInference(m, purpose, set.Test, labels.Test, InferSpec{Noise: p.oodNoise(set, set.Test)})
+	}
 	dropped := func() Predictions {
 		return p.addInference(m, purpose, set.Test, labels.Test, InferSpec{Noise: p.oodNoise(set, set.Test), Dropout: p.dropoutSpec(0)})
 	}
 	val := func() Predictions {
-		if len(plan.Val) > 0 {
+		if len(plan.Val) > 0 && m.precision == FP32 {
 			return plan.Val[0]
 		}
 		return p.addInference(m, set.Name+" validation rows", set.Val, labels.Val, InferSpec{Noise: p.oodNoise(set, set.Val)})
 	}
-	plan.cells = p.addCells(m, purpose, plan.methods, plan.Test[0], resamplingOf(set.Test), dropped, val)
+	plan.cells = p.addCells(m, purpose, plan.methods, plan.logits, resamplingOf(set.Test), dropped, val)
 }
 
 func (p *Plan) addPasses(m *modelPlan, set jobs.OODSet, labels jobs.Labels, withVal bool) (both SplitPasses) {
 	add := func(purpose string, split jobs.Split, labels string) (passes Passes) {
 		for _, perturb := range p.perturbations() {
-			mode := InferSpec{Perturb: perturb, Noise: p.oodNoise(set, split)}
+			mode := InferSpec{Precision: FP32, Perturb: perturb, Noise: p.oodNoise(set, split)}
 			passes = append(passes, p.addInference(m, purpose, split, labels, mode))
 		}
 		return passes
@@ -85,8 +93,8 @@ func (p *Plan) oodNoise(set jobs.OODSet, split jobs.Split) *NoiseSpec {
 func (o *Outcome) addOODCells(sweep *jobs.Sweep, m *modelPlan, r *results, doubts *doubts) {
 	for i, plan := range m.ood {
 		name := m.task.OOD[i].Name
-		if len(plan.Test) > 0 {
-			o.addLogits(m, "ood-"+name, plan.Test[0])
+		if plan.logits.Shards != nil {
+			o.addLogits(m, "ood-"+name, plan.logits)
 		}
 		set := jobs.Set{Task: m.task.Name, Model: m.model.Name, Noise: jobs.OODPrefix + name}
 		for j, key := range plan.cells {

@@ -28,11 +28,12 @@ type node struct {
 
 // family is jobs of one kind that differ in one thing, such as the shard.
 type family struct {
-	// model and purpose belong to the first cell that asked for the job; they serve only messages and affinity.
+	// model and purpose belong to the first cell that asked for the job; they serve only messages.
 	model   *modelPlan
 	purpose string
 	kind    Kind
-	work    int // of each job
+	form    string // the [FormID] of what its jobs load, if anything
+	work    int    // of each job
 	spec    func(member int) Spec
 }
 
@@ -66,13 +67,8 @@ func (s *InferSpec) passes() int {
 	return 1
 }
 
-// Model returns the [ModelID] of the checkpoint that job i loads, or "".
-func (p *Plan) Model(i int) string {
-	if p.Kind(i) != Infer {
-		return ""
-	}
-	return p.nodes[i].family.model.id
-}
+// Model returns the [FormID] of what job i loads, or "".
+func (p *Plan) Model(i int) string { return p.nodes[i].family.form }
 
 // Needs returns the numbers of the jobs whose results job i reads. The caller must not change them.
 func (p *Plan) Needs(i int) []int {
@@ -126,7 +122,7 @@ func (f *family) versioned(member int) Spec {
 
 // add returns the key of a score job, and appends the job unless the plan has it.
 func (p *Plan) add(model *modelPlan, purpose string, spec Spec) Key {
-	return p.addScore(&family{model, purpose, Score, scoreWork, func(int) Spec { return spec }}, 0)
+	return p.addScore(&family{model, purpose, Score, "", scoreWork, func(int) Spec { return spec }}, 0)
 }
 
 func (p *Plan) addScore(from *family, member int) Key {

@@ -21,10 +21,22 @@ const (
 
 // Versions returns the version of each algorithm in this build.
 func Versions() map[string]int {
-	return map[string]int{
+	versions := Algorithms(FP32)
+	maps.Copy(versions, arithmeticVersions)
+	return versions
+}
+
+// Algorithms returns the [Versions] that a sweep of one precision records. Those of other
+// precisions are left out, so that raising one leaves the sweep's id as it is.
+func Algorithms(precision string) map[string]int {
+	versions := map[string]int{
 		"infer": inferVersion, "noise": noiseVersion, "dropout": dropoutVersion, "score": scoreVersion, "perturb": perturbVersion,
 		"calibrator": calibratorVersion, "distance": distanceVersion,
 	}
+	if version, reduced := arithmeticVersions[precision]; reduced {
+		versions[precision] = version
+	}
+	return versions
 }
 
 // Spec says what a job computes; exactly one of its pointers is set. Its JSON is what the
@@ -49,12 +61,14 @@ type InferSpec struct {
 	Files     map[string]string `json:"files"`
 	MaxLength int               `json:"max_length"`
 	Precision string            `json:"precision"`
-	Shard     string            `json:"shard"`
-	Noise     *NoiseSpec        `json:"noise,omitempty"`
-	Dropout   *DropoutSpec      `json:"dropout,omitempty"`
-	Perturb   *PerturbSpec      `json:"perturb,omitempty"`
-	Tagging   bool              `json:"tagging,omitempty"`
-	Features  bool              `json:"features,omitempty"`
+	// Arithmetic is the version of a reduced precision.
+	Arithmetic int          `json:"arithmetic,omitempty"`
+	Shard      string       `json:"shard"`
+	Noise      *NoiseSpec   `json:"noise,omitempty"`
+	Dropout    *DropoutSpec `json:"dropout,omitempty"`
+	Perturb    *PerturbSpec `json:"perturb,omitempty"`
+	Tagging    bool         `json:"tagging,omitempty"`
+	Features   bool         `json:"features,omitempty"`
 }
 
 // NoiseSpec is one noise setting.

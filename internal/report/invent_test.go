@@ -23,7 +23,7 @@ func paperSweep(models int) *jobs.Sweep {
 	digest := strings.Repeat("0123456789abcdef", 4)
 	split := jobs.Split{Rows: 900, Shards: []string{digest}}
 	sweep := &jobs.Sweep{
-		Name: "paper", Algorithms: grid.Versions(), Bins: 15, Precision: "fp32", MCD: jobs.MCD{Rate: 0.1, Samples: 10},
+		Name: "paper", Algorithms: grid.Algorithms(grid.FP32), Bins: 15, Precision: "fp32", MCD: jobs.MCD{Rate: 0.1, Samples: 10},
 		Tasks:       []jobs.Task{{Name: "news", Val: split, Test: split, OOD: []jobs.OODSet{{Name: "reviews", Val: split, Test: split}}}},
 		Noises:      []string{"charswap", "wordnet", "embedding", "eda"},
 		Intensities: []float64{0.1, 0.2, 0.3, 0.4, 0.5},

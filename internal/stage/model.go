@@ -126,8 +126,27 @@ func (s *stager) stageModel(ctx context.Context, task sweepfile.Task, entry swee
 	if m.info.Export != "" {
 		description = m.info.Export + ": " + description
 	}
+	if s.Sweep.Precision != model.FP32 && m.info.OnlyFP32 {
+		m.Precision = model.FP32
+	}
+	description += describePrecision(s.Sweep, m.info, len(task.OOD) > 0)
 	s.Readings = append(s.Readings, Reading{task.Name, "model " + entry.Name, entry.From.Name, description})
 	return m, nil
+}
+
+// describePrecision says what of a model's work runs in fp32 in a sweep of another precision.
+func describePrecision(sweep *jobs.Sweep, info model.Info, hasOOD bool) string {
+	switch {
+	case sweep.Precision == model.FP32:
+		return ""
+	case info.OnlyFP32:
+		return "; runs in fp32, since it has no " + sweep.Precision + " form"
+	case len(sweep.Methods) == 0:
+		return "; runs in fp32, as all OOD detection does"
+	case hasOOD && len(sweep.Detectors) > 0:
+		return "; calibration runs in " + sweep.Precision + ", and OOD detection in fp32"
+	}
+	return "; runs in " + sweep.Precision
 }
 
 // CheckRows fails at the first row that the model cannot read.

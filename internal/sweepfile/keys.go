@@ -25,9 +25,6 @@ var (
 	defaultDetectors   = []string{grid.MSP, grid.ODIN}
 )
 
-// Precisions lists the values of "precision".
-var Precisions = []string{"fp32"}
-
 // Noises lists the values of "noises".
 func Noises() []string {
 	var names []string
@@ -66,7 +63,6 @@ func readGrid(top mapping) jobs.Sweep {
 	mcd := top.get("mcd").mapping("rate", "samples")
 	sweep := jobs.Sweep{
 		Format:      jobs.Format,
-		Algorithms:  grid.Versions(),
 		Name:        top.get("name").name(stem(top.file), map[string]bool{}),
 		Noises:      distinctList(top.get("noises"), defaultNoises, value.noise),
 		Intensities: distinctList(top.get("intensities"), defaultIntensities, value.intensity),
@@ -75,13 +71,14 @@ func readGrid(top mapping) jobs.Sweep {
 		Detectors:   distinctList(top.get("detectors"), defaultDetectors, func(v value) string { return v.choice("", "detector", grid.Detectors()) }),
 		Cumulative:  top.get("cumulative").boolean(),
 		Bins:        int(top.get("bins").integer(10, 1, 10_000)),
-		Precision:   top.get("precision").choice("fp32", "precision", Precisions),
+		Precision:   top.get("precision").choice(grid.FP32, "precision", grid.Precisions()),
 		ODIN:        readODIN(top.get("odin")),
 		MCD: jobs.MCD{
 			Rate:    mcd.get("rate").number(0.2, "a rate from 0 to below 1, such as 0.2", func(x float64) bool { return x >= 0 && x < 1 }),
 			Samples: int(mcd.get("samples").integer(5, 1, 1000)),
 		},
 	}
+	sweep.Algorithms = grid.Algorithms(sweep.Precision)
 	if len(sweep.Seeds) == 0 {
 		top.get("seeds").failf("list at least one seed, such as [1]")
 	}

@@ -30,6 +30,7 @@ methods: [base, mcd, ts, ets, transfer-entropy, transfer-mmd, transfer-adaptive]
 # detectors: [msp, odin]                # Also energy, max-logit, entropy, mahalanobis and knn.
 # cumulative: false                     # With true, each intensity edits the output of the one before.
 # bins: 10
+# precision: fp32                       # int8 is faster on a CPU, and fp16 on CUDA. Each checks itself against fp32.
 # mcd: {rate: 0.2, samples: 5}
 # odin:
 #   epsilons: [-0.002, 0, 0.001, 0.002, 0.005, 0.011, 0.02, 0.05]

@@ -22,7 +22,7 @@ func Sweep(name string, seeds int) (*jobs.Sweep, map[string][]byte) {
 		return digest
 	}
 	sweep := &jobs.Sweep{
-		Format: jobs.Format, Name: name, Algorithms: grid.Versions(),
+		Format: jobs.Format, Name: name, Algorithms: grid.Algorithms(grid.FP32),
 		Tasks: []jobs.Task{{
 			Name: "task",
 			Val:  jobs.Split{Rows: 1, Shards: []string{put("validation shard")}},
@@ -33,7 +33,7 @@ func Sweep(name string, seeds int) (*jobs.Sweep, map[string][]byte) {
 			}},
 		}},
 		Noises: []string{"charswap"}, Intensities: []float64{0.1}, Methods: []string{grid.Base, grid.TS},
-		Bins: 10, Precision: "fp32",
+		Bins: 10, Precision: grid.FP32,
 	}
 	for seed := range seeds {
 		sweep.Seeds = append(sweep.Seeds, int64(seed+1))
