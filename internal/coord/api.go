@@ -28,15 +28,14 @@ type rawBytes []byte
 
 func (c *Coordinator) routes() http.Handler {
 	mux := http.NewServeMux()
-	onLeader := func(pattern string, serve func(*leader, *http.Request) (any, error)) {
+	onAnyNode := func(pattern string, serve func(*http.Request) (any, error)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			var answer any
-			l, err := c.awaitLeader(r.Context(), c.patience())
-			if err == nil {
-				answer, err = serve(l, r)
-			}
+			answer, err := serve(r)
 			respond(w, answer, err)
 		})
+	}
+	onLeader := func(pattern string, serve func(*leader, *http.Request) (any, error)) {
+		onAnyNode(pattern, c.asLeader(serve))
 	}
 	onSweep := func(pattern string, serve func(*leader, sweep) (any, error)) {
 		onLeader(pattern, func(l *leader, r *http.Request) (any, error) {
@@ -45,13 +44,6 @@ func (c *Coordinator) routes() http.Handler {
 				return nil, err
 			}
 			return serve(l, stored)
-		})
-	}
-
-	onAnyNode := func(pattern string, serve func(*http.Request) (any, error)) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			answer, err := serve(r)
-			respond(w, answer, err)
 		})
 	}
 
@@ -66,7 +58,7 @@ func (c *Coordinator) routes() http.Handler {
 		return nil, l.removeMember(r.Context(), r.PathValue("id"))
 	})
 	mux.HandleFunc("GET /v1/cluster/backup", c.serveBackup)
-	mux.HandleFunc("GET /v1/coordinators", c.serveCoordinators)
+	onAnyNode("GET /v1/coordinators", func(*http.Request) (any, error) { return c.coordinatorStatuses(), nil })
 	onLeader("GET /v1/status", func(l *leader, _ *http.Request) (any, error) { return l.status() })
 	onLeader("POST /v1/sweeps", serveSubmit)
 	onLeader("POST /v1/preview", servePreview)
@@ -82,6 +74,17 @@ func (c *Coordinator) routes() http.Handler {
 	onSweep("DELETE /v1/sweeps/{id}", func(l *leader, s sweep) (any, error) { return nil, l.remove(s) })
 	c.blobRoutes(mux)
 	return mux
+}
+
+// asLeader serves a request if this node leads, and else says who does.
+func (c *Coordinator) asLeader(serve func(*leader, *http.Request) (any, error)) func(*http.Request) (any, error) {
+	return func(r *http.Request) (any, error) {
+		l, err := c.awaitLeader(r.Context(), c.patience())
+		if err != nil {
+			return nil, err
+		}
+		return serve(l, r)
+	}
 }
 
 func readSubmission(r *http.Request) (link.Submission, error) {

@@ -49,13 +49,10 @@ var access = map[string][]trust.Role{
 // provenRole is the context key of the role that a connection's handshake proved.
 type provenRole struct{}
 
-// APIServer returns the server for a Mux's API listener, with api behind Guard.
-func APIServer(api http.Handler, secret trust.Token, logger *slog.Logger) *http.Server {
-	if logger == nil {
-		logger = slog.New(slog.DiscardHandler)
-	}
+// apiServer returns the server for a Mux's API listener, with api behind guard.
+func apiServer(api http.Handler, secret trust.Token, logger *slog.Logger) *http.Server {
 	return &http.Server{
-		Handler: Guard(api, secret),
+		Handler: guard(api, secret),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, provenRole{}, wire.RoleOf(conn))
 		},
@@ -66,9 +63,9 @@ func APIServer(api http.Handler, secret trust.Token, logger *slog.Logger) *http.
 	}
 }
 
-// Guard passes on the requests whose role may call their route. The role is
-// that of the bearer token, else the one that APIServer found on the connection.
-func Guard(api http.Handler, secret trust.Token) http.Handler {
+// guard passes on the requests whose role may call their route. The role is
+// that of the bearer token, else the one that apiServer found on the connection.
+func guard(api http.Handler, secret trust.Token) http.Handler {
 	verifier := trust.NewVerifier(secret)
 	listed := http.NewServeMux()
 	for pattern := range access {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -20,10 +19,6 @@ import (
 )
 
 const (
-	// answerWithin is how long a request waits for blobs to be moved or checked.
-	// The work then goes on and the caller asks again, so a silent connection
-	// always means trouble.
-	answerWithin = 2 * time.Second
 	// silentSender is how long an upload may bring no bytes.
 	silentSender = 20 * time.Second
 	// maxQueryBytes bounds the JSON that one coordinator sends another.
@@ -46,17 +41,8 @@ func (c *Coordinator) blobRoutes(mux *http.ServeMux) {
 			respond(w, answer, err)
 		})
 	}
-	onLeader := func(pattern string, serve func(*leader, *http.Request) (any, error)) {
-		handle(pattern, func(r *http.Request) (any, error) {
-			l, err := c.awaitLeader(r.Context(), c.patience())
-			if err != nil {
-				return nil, err
-			}
-			return serve(l, r)
-		})
-	}
-	onLeader("PUT /v1/blobs/{digest}", servePutBlob)
-	onLeader("POST /v1/gc", func(l *leader, r *http.Request) (any, error) { return l.collectGarbage(r.Context()) })
+	handle("PUT /v1/blobs/{digest}", c.asLeader(servePutBlob))
+	handle("POST /v1/gc", c.asLeader(func(l *leader, r *http.Request) (any, error) { return l.collectGarbage(r.Context()) }))
 	mux.HandleFunc("GET /v1/blobs/{digest}", func(w http.ResponseWriter, r *http.Request) { c.serveBlob(w, r, true) })
 
 	mux.HandleFunc("GET /v1/internal/blobs/{digest}", func(w http.ResponseWriter, r *http.Request) { c.serveBlob(w, r, false) })
@@ -237,71 +223,4 @@ func (c *Coordinator) openBlob(ctx context.Context, digest string, askPeers bool
 	}
 	file, err := os.Open(path)
 	return file, size, err
-}
-
-// readBlob returns a blob's bytes, from a peer if this node has no sound copy.
-// blob.ErrMissing means that it is lost everywhere.
-func (c *Coordinator) readBlob(digest string) ([]byte, error) {
-	data, err := c.config.Blobs.Read(digest)
-	if !errors.Is(err, blob.ErrMissing) {
-		return data, err
-	}
-	if err := c.obtain(c.life, digest); err != nil {
-		return nil, err
-	}
-	return c.config.Blobs.Read(digest)
-}
-
-// explainFullDisk names this node and the remedy, and logs them now and then.
-func (c *Coordinator) explainFullDisk(err error) error {
-	if !errors.Is(err, blob.ErrFull) {
-		return err
-	}
-	if c.config.Local {
-		return fmt.Errorf("%w; free some space, or use `calgrid rm` and `calgrid gc`, then run the same command to resume", err)
-	}
-	err = fmt.Errorf("coordinator %s: %w; free some space there, or use `calgrid rm` and `calgrid gc`", c.config.ID, err)
-	if c.replicas.due("full disk", 10*time.Second) {
-		c.config.Logger.Error("cannot store blobs; nothing is lost, and they are tried again", "error", err)
-	}
-	return err
-}
-
-// yieldIfFull acts on a full disk at the leader. Another voter may have room,
-// so it is offered the lead. A local run stops rather than wait unseen.
-func (l *leader) yieldIfFull(err error) error {
-	if !errors.Is(err, blob.ErrFull) {
-		return err
-	}
-	err = l.replicas.noteIfFull(l.explainFullDisk(err))
-	switch {
-	case l.config.Local:
-		l.halt(err)
-	case len(l.otherVoters()) > 0 && l.config.Blobs.Full() && l.replicas.due("yield", 30*time.Second):
-		if l.handOver() == nil {
-			// The sender should try again at the successor, and need not hear of a failure.
-			return fmt.Errorf("%w here any more: %w", errNoLeader, err)
-		}
-	}
-	return err
-}
-
-func (r *replicas) noteIfFull(err error) error {
-	if errors.Is(err, blob.ErrFull) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.full, r.fullAt = err, time.Now()
-	}
-	return err
-}
-
-// holdup names the full disk that has lately refused a blob, if any has.
-// Workers keep offering their results, so it lasts as long as its cause.
-func (r *replicas) holdup() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.full == nil || time.Since(r.fullAt) > 3*link.HeartbeatInterval {
-		return ""
-	}
-	return r.full.Error()
 }

@@ -89,10 +89,10 @@ func (b busLogin) Check(client server.ClientAuthentication) bool {
 	return true
 }
 
-// ServeWork pipes each connection from workers into NATS. workers must admit
-// only those who may take jobs. Once it is closed, ServeWork closes its
+// serveWork pipes each connection from workers into NATS. workers must admit
+// only those who may take jobs. Once it is closed, serveWork closes its
 // connections and returns.
-func (c *Coordinator) ServeWork(workers net.Listener) {
+func (c *Coordinator) serveWork(workers net.Listener) {
 	serving, stop := context.WithCancel(c.life)
 	var pipes sync.WaitGroup
 	defer pipes.Wait()

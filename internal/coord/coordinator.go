@@ -26,7 +26,6 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/calgrid/calgrid/internal/blob"
-	"github.com/calgrid/calgrid/internal/client"
 )
 
 // Config describes one coordinator.
@@ -39,12 +38,9 @@ type Config struct {
 	Blobs *blob.Store
 	// Local means a run's own node, which no coordinator may join. Only sweeps
 	// submitted since Start are scheduled; the others are paused.
-	Local  bool
-	Logger *slog.Logger // nil discards
-	// Peer returns a client for another member, which the caller does not close.
-	// Start sets it if there is a Network.
-	Peer    func(Member) *client.Client
-	Network *Network // nil for a node that only its own process can reach
+	Local   bool
+	Logger  *slog.Logger // nil discards
+	Network *Network     // nil for a node that only its own process can reach
 
 	wrapLog func(logStore) logStore // lets tests fail the disk
 }

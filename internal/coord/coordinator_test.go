@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"archive/tar"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/grid/gridtest"
 	"github.com/calgrid/calgrid/internal/link"
 )
@@ -33,7 +35,7 @@ func check(err error) {
 	}
 }
 
-func newConfig(t *testing.T, local bool) Config {
+func newConfig(t testing.TB, local bool) Config {
 	dir := t.TempDir()
 	return Config{Dir: filepath.Join(dir, "raft"), ID: "node", Blobs: must(blob.Open(filepath.Join(dir, "blobs"))), Local: local}
 }
@@ -111,6 +113,29 @@ func TestStopsAtAnUnknownSnapshot(t *testing.T) {
 	sink := must(snapshots.Create(last.Version, last.Index+1, last.Term, last.Configuration, last.ConfigurationIndex, transport))
 	check(errors.Join(json.NewEncoder(sink).Encode(snapshotHeader{Version: snapshotVersion + 1}), sink.Close()))
 	if _, err := Start(t.Context(), config); !fault.IsInput(err) || !strings.Contains(err.Error(), "snapshot version 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCollectsNothingBesideAnUnknownKeyList(t *testing.T) {
+	l := startLeader(t, newConfig(t, true))
+	id := submitSweep(l, "any", 1)
+	// Only the list knows of this key: the sweep, as this release expands it, has no such job.
+	key := grid.Key{1}
+	list := must(l.config.Blobs.PutBytes(append([]byte("calgrid keys 2\n"), key[:]...)))
+	check(l.change(command{Op: opRecord, Completions: []completion{{Key: key, Inline: []byte("kept")}}}, nil))
+	check(l.change(command{Op: opFinish, Sweep: id, Finish: &finish{Keys: list}}, nil))
+	_, err := l.collectGarbage(t.Context())
+	if _, kept := l.state.result(key); !kept || !fault.IsInput(err) || !strings.Contains(err.Error(), `"calgrid keys 2" is unknown`) {
+		t.Errorf("kept: %v, with %v", kept, err)
+	}
+}
+
+func TestRefusesAnUnknownBackup(t *testing.T) {
+	var backup bytes.Buffer
+	header := must(json.Marshal(backupFormat{backupVersion + 1}))
+	check(addEntry(tar.NewWriter(&backup), backupHeader, int64(len(header)), bytes.NewReader(header)))
+	if err := Restore(t.Context(), newConfig(t, false), &backup); !fault.IsInput(err) || !strings.Contains(err.Error(), "backup version 2") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -20,7 +20,7 @@ func TestRollingRestartWaitsForEachFollower(t *testing.T) {
 			ids = append(ids, r.submit(fmt.Sprint("sweep", round, i), rest...))
 		}
 		leading.start()
-		for deadline := time.Now().Add(time.Minute); leading.Ready() != nil && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(time.Minute); leading.readiness() != nil && time.Now().Before(deadline); {
 			time.Sleep(time.Millisecond)
 		}
 		r.wantSweeps(leading, ids...)

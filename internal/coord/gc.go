@@ -97,12 +97,8 @@ func (l *leader) dropUnneededResults() (int, error) {
 // expand the sweep into other keys than the one that ran it.
 func (l *leader) addKeys(of sweep, to map[grid.Key]struct{}) error {
 	if of.Finish != nil && of.Finish.Keys != "" {
-		data, err := l.readBlob(of.Finish.Keys)
-		if list, ok := bytes.CutPrefix(data, []byte(keyListHeader)); err == nil && ok && len(list)%len(grid.Key{}) == 0 {
-			for key := range slices.Chunk(list, len(grid.Key{})) {
-				to[grid.Key(key)] = struct{}{}
-			}
-			return nil
+		if data, err := l.readBlob(of.Finish.Keys); err == nil {
+			return addListedKeys(data, to)
 		}
 	}
 	g, err := l.graphOf(of)
@@ -111,6 +107,18 @@ func (l *leader) addKeys(of sweep, to map[grid.Key]struct{}) error {
 	}
 	for i := range g.Len() {
 		to[g.Key(i)] = struct{}{}
+	}
+	return nil
+}
+
+func addListedKeys(data []byte, to map[grid.Key]struct{}) error {
+	list, ok := bytes.CutPrefix(data, []byte(keyListHeader))
+	if !ok || len(list)%len(grid.Key{}) != 0 {
+		header, _, _ := bytes.Cut(data, []byte("\n"))
+		return unknownFormat("the key list", fmt.Sprintf("%.32q", header))
+	}
+	for key := range slices.Chunk(list, len(grid.Key{})) {
+		to[grid.Key(key)] = struct{}{}
 	}
 	return nil
 }

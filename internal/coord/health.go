@@ -1,8 +1,6 @@
 package coord
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -54,10 +52,10 @@ func because(obstacle string) string {
 	return " (" + obstacle + ")"
 }
 
-// Ready returns nil if the cluster can count on this node: it leads, or it is a
+// readiness returns nil if the cluster can count on this node: it leads, or it is a
 // voter that has a leader and has caught up with it. Then, and no sooner, a
 // rolling restart may stop the next node.
-func (c *Coordinator) Ready() error {
+func (c *Coordinator) readiness() error {
 	if c.life.Err() != nil || c.leaving.Load() {
 		return errors.New("shutting down")
 	}
@@ -95,21 +93,5 @@ func (c *Coordinator) healthRoutes(mux *http.ServeMux) {
 	}
 	// A node without a quorum is healthy: restarting it would not help.
 	probe("GET /healthz", c.Err)
-	probe("GET /readyz", c.Ready)
-}
-
-// stateDigest lets replicas be compared: at one index their digests are equal.
-type stateDigest struct {
-	Applied uint64 `json:"applied"` // log index of the latest command
-	Digest  string `json:"digest"`
-}
-
-func (c *Coordinator) stateDigest() (stateDigest, error) {
-	copied, err := c.state.copy()
-	if err != nil {
-		return stateDigest{}, err
-	}
-	hash := sha256.New()
-	err = copied.write(hash)
-	return stateDigest{copied.applied, hex.EncodeToString(hash.Sum(nil))}, err
+	probe("GET /readyz", c.readiness)
 }

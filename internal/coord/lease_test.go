@@ -22,8 +22,9 @@ type scriptedWorker struct {
 	sequence uint64
 }
 
-func newWorker(t *testing.T, l *leader, id string) *scriptedWorker {
-	conn := must(link.Connect(l.DialWork, id))
+func newWorker(t testing.TB, l *leader, id string) *scriptedWorker {
+	conn, _, err := link.Attach(must(l.DialWork()), id)
+	check(err)
 	t.Cleanup(conn.Close)
 	return &scriptedWorker{leader: l, id: id, conn: conn}
 }

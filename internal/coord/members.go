@@ -1,7 +1,6 @@
 package coord
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
@@ -86,8 +85,4 @@ func (c *Coordinator) coordinatorStatuses() []link.CoordinatorStatus {
 		statuses = append(statuses, link.CoordinatorStatus{ID: each.ID, Address: each.Address, Leader: each.ID == leader, Voter: each.Voter})
 	}
 	return statuses
-}
-
-func (c *Coordinator) serveCoordinators(w http.ResponseWriter, _ *http.Request) {
-	respond(w, c.coordinatorStatuses(), nil)
 }

@@ -68,9 +68,6 @@ func (c *Coordinator) openNetwork() raft.Transport {
 	}
 	self := func() wire.Identity { return wire.Identity{Node: c.config.ID, Cluster: c.clusterID()} }
 	c.net = &network{clients: map[peerKey]*client.Client{}, moves: map[string]move{}}
-	c.config.Peer = func(m Member) *client.Client {
-		return c.peerAt(m.Address, wire.Identity{Node: m.ID, Cluster: c.clusterID()})
-	}
 	// Until the log is open the cluster id is unknown, and a caller would be
 	// told that this node has none.
 	c.net.mux = wire.Listen(gatedListener{c.config.Network.Listener, c}, c.config.Network.Secret, self, c.config.Logger)
@@ -94,9 +91,9 @@ func (g gatedListener) Accept() (net.Conn, error) {
 }
 
 func (c *Coordinator) serveNetwork() {
-	c.net.server = APIServer(c, c.config.Network.Secret, c.config.Logger)
+	c.net.server = apiServer(c, c.config.Network.Secret, c.config.Logger)
 	c.net.serving.Go(func() { _ = c.net.server.Serve(c.net.mux.API()) })
-	c.net.serving.Go(func() { c.ServeWork(c.net.mux.Work()) })
+	c.net.serving.Go(func() { c.serveWork(c.net.mux.Work()) })
 	c.tasks.Go(c.keepStanding)
 }
 

@@ -2,7 +2,6 @@ package coord
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -114,36 +113,6 @@ func (c *Coordinator) resetIfEmpty(snapshots raft.SnapshotStore) (bool, error) {
 		err = errors.Join(err, c.log.Set(clusterKey, []byte{}))
 	}
 	return true, err
-}
-
-// loadClusterID makes up the id of a cluster that has just been founded. A
-// joiner stores the id before it is sent any entry.
-func (c *Coordinator) loadClusterID() error {
-	stored, err := c.log.Get(clusterKey)
-	if err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		return err
-	}
-	if len(stored) == 0 {
-		return c.setClusterID(newClusterID())
-	}
-	c.cluster.Store(string(stored))
-	return nil
-}
-
-func newClusterID() string { return strings.ToLower(rand.Text()) }
-
-func (c *Coordinator) setClusterID(id string) error {
-	if err := c.noteWrite(c.log.Set(clusterKey, []byte(id))); err != nil {
-		return err
-	}
-	c.cluster.Store(id)
-	return nil
-}
-
-// clusterID is empty while the node waits for a cluster.
-func (c *Coordinator) clusterID() string {
-	id, _ := c.cluster.Load().(string)
-	return id
 }
 
 // wait returns a future's error. Raft never answers a future that is queued for

@@ -145,6 +145,19 @@ func (c *Coordinator) checkCopy(digest string) error {
 	return err
 }
 
+// readBlob returns a blob's bytes, from a peer if this node has no sound copy.
+// blob.ErrMissing means that it is lost everywhere.
+func (c *Coordinator) readBlob(digest string) ([]byte, error) {
+	data, err := c.config.Blobs.Read(digest)
+	if !errors.Is(err, blob.ErrMissing) {
+		return data, err
+	}
+	if err := c.obtain(c.life, digest); err != nil {
+		return nil, err
+	}
+	return c.config.Blobs.Read(digest)
+}
+
 // obtain fetches a blob of which this node has no sound copy. It gives
 // blob.ErrMissing only if the blob is lost everywhere.
 func (c *Coordinator) obtain(ctx context.Context, digest string) error {

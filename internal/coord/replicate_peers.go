@@ -11,9 +11,14 @@ import (
 
 	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/wire"
 )
 
 const (
+	// answerWithin is how long a request waits for blobs to be moved or checked.
+	// The work then goes on and the caller asks again, so a silent connection
+	// always means trouble.
+	answerWithin = 2 * time.Second
 	// peerTimeout bounds a question to a peer, or a batch of small blobs.
 	peerTimeout = 10 * time.Second
 	// maxQuery bounds the digests in one question.
@@ -158,7 +163,7 @@ func (c *Coordinator) peersOf(members []Member) (all, voters []*peer) {
 func (c *Coordinator) newPeerLocked(member Member) *peer {
 	ctx, retire := context.WithCancel(c.life)
 	p := &peer{
-		Replica: client.Replica{Client: c.config.Peer(member)},
+		Replica: client.Replica{Client: c.peerAt(member.Address, wire.Identity{Node: member.ID, Cluster: c.clusterID()})},
 		id:      member.ID, address: member.Address, pushes: make(chan push, pushQueue), retire: retire,
 	}
 	if !c.replicas.closed {

@@ -25,48 +25,50 @@ import (
 )
 
 func TestBlobsReachAMajorityPastAFrozenPeerWhichThenCatchesUp(t *testing.T) {
-	t.Parallel()
-	c := newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	_, _, followers := c.roles()
+	r := newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	_, _, followers := r.roles()
 	followers[0].frozen.Store(true)
 	for _, size := range []int{0, 20_000, link.SmallBlob + 1, 3 << 20} {
-		if digest := must(user.PutBytes(t.Context(), randomBlob("any", size))); c.copies(digest) != 2 {
-			t.Errorf("%d bytes were acknowledged with %d copies", size, c.copies(digest))
+		if digest := must(user.PutBytes(t.Context(), randomBlob("any", size))); r.copies(digest) != 2 {
+			t.Errorf("%d bytes were acknowledged with %d copies", size, r.copies(digest))
 		}
 	}
-	id, plan, digests := c.submit(user, "s", 1)
+	id, plan, digests := r.submitAs(user, "s", 1)
 	for i := range plan.Len() {
-		digests = append(digests, c.complete(t, user, plan.Job(i)))
+		digests = append(digests, r.complete(user, plan.Job(i)))
 	}
 	if status := must(user.Wait(t.Context(), id, nil)); status.State != link.Done {
 		t.Fatalf("%+v", status)
 	}
-	l, _, _ := c.roles()
+	l, _, _ := r.roles()
 	digests = append(digests, must(l.state.sweep(id)).Finish.blobs()...)
 	for _, digest := range digests {
-		if c.copies(digest) != 2 {
-			t.Errorf("%s was committed with %d copies", digest, c.copies(digest))
+		if r.copies(digest) != 2 {
+			t.Errorf("%s was committed with %d copies", digest, r.copies(digest))
 		}
 	}
 	followers[0].frozen.Store(false)
-	c.awaitEverywhere(digests...)
+	r.awaitEverywhere(digests...)
 
-	joiner := c.add()
-	c.awaitVoters()
-	if slices.ContainsFunc(digests, func(digest string) bool { return !joiner.store.Has(digest) }) {
+	joiner := r.add()
+	joiner.start(r.machines[0])
+	r.until("the joiner votes", func() bool {
+		self, _ := joiner.member(joiner.settings.ID)
+		return self.Voter
+	})
+	if slices.ContainsFunc(digests, func(digest string) bool { return !joiner.settings.Blobs.Has(digest) }) {
 		t.Error("a node became a voter before it had the blobs")
 	}
 }
 
 func TestNothingIsCommittedWhileOnlyTheLeaderHasRoom(t *testing.T) {
-	t.Parallel()
-	c := newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	id, plan, _ := c.submit(user, "s", 1)
-	l, leading, followers := c.roles()
+	r := newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	id, plan, _ := r.submitAs(user, "s", 1)
+	l, leading, followers := r.roles()
 	for _, each := range followers {
-		each.store.KeepFree(math.MaxInt64)
+		each.settings.Blobs.KeepFree(math.MaxInt64)
 	}
 	result := gridtest.Result(plan.Job(0))
 	for _, data := range [][]byte{result, randomBlob("large", 1<<20)} {
@@ -82,49 +84,47 @@ func TestNothingIsCommittedWhileOnlyTheLeaderHasRoom(t *testing.T) {
 	w := newWorker(t, l, "w")
 	w.send(link.VerbReport, report)
 	w.report(link.Report{Lease: link.Lease{Key: plan.Key(1)}, Ending: link.Completed, Inline: []byte("later")})
-	if _, ok := l.state.result(plan.Key(0)); ok || !leading.store.Has(report.Blob) {
+	if _, ok := l.state.result(plan.Key(0)); ok || !leading.settings.Blobs.Has(report.Blob) {
 		t.Error("a result was committed with one copy")
 	}
 
 	// The one copy is now on a node that never acknowledged it, as after an election.
-	followers[0].store.KeepFree(0)
-	must(followers[0].store.PutBytes(result))
+	followers[0].settings.Blobs.KeepFree(0)
+	must(followers[0].settings.Blobs.PutBytes(result))
 	check(os.Remove(leading.file(report.Blob)))
-	c.until("the result is committed", func() bool {
+	r.until("the result is committed", func() bool {
 		w.send(link.VerbReport, report)
 		_, ok := l.state.result(plan.Key(0))
 		return ok
 	})
-	if c.copies(report.Blob) != 2 || len(must(l.state.sweep(id)).Attempts) != 0 {
-		t.Errorf("%d copies, attempts %v", c.copies(report.Blob), must(l.state.sweep(id)).Attempts)
+	if r.copies(report.Blob) != 2 || len(must(l.state.sweep(id)).Attempts) != 0 {
+		t.Errorf("%d copies, attempts %v", r.copies(report.Blob), must(l.state.sweep(id)).Attempts)
 	}
 }
 
 func TestLeaderWithAFullDiskHandsOver(t *testing.T) {
-	t.Parallel()
-	c := newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	_, leading, _ := c.roles()
-	leading.store.KeepFree(math.MaxInt64)
+	r := newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	_, leading, _ := r.roles()
+	leading.settings.Blobs.KeepFree(math.MaxInt64)
 	must(user.PutBytes(t.Context(), []byte("data")))
-	if copies := c.copies(blob.Sum([]byte("data"))); copies != 2 {
+	if copies := r.copies(blob.Sum([]byte("data"))); copies != 2 {
 		t.Errorf("%d copies", copies)
 	}
 }
 
 func TestDamagedCopiesAreMendedFromPeersAndOnlyThenLost(t *testing.T) {
-	t.Parallel()
-	ctx, c := t.Context(), newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	id, plan, inputs := c.submit(user, "s", 1)
-	result, large := c.complete(t, user, plan.Job(0)), must(user.PutBytes(ctx, randomBlob("model", 2<<20)))
-	c.awaitEverywhere(append(inputs, result, large)...)
-	_, leading, followers := c.roles()
+	ctx, r := t.Context(), newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	id, plan, inputs := r.submitAs(user, "s", 1)
+	result, large := r.complete(user, plan.Job(0)), must(user.PutBytes(ctx, randomBlob("model", 2<<20)))
+	r.awaitEverywhere(append(inputs, result, large)...)
+	_, leading, followers := r.roles()
 
 	followers[1].rot(inputs[0])
 	check(os.Remove(followers[1].file(result)))
 	followers[1].scrub()
-	c.awaitEverywhere(inputs[0], result)
+	r.awaitEverywhere(inputs[0], result)
 
 	followers[0].frozen.Store(true)
 	leading.rot(result)
@@ -135,20 +135,20 @@ func TestDamagedCopiesAreMendedFromPeersAndOnlyThenLost(t *testing.T) {
 	}
 	must(user.Blob(ctx, inputs[0]))
 	check(user.Download(ctx, large, must(blob.Open(t.TempDir()))))
-	c.awaitEverywhere(inputs[0], result, large)
+	r.awaitEverywhere(inputs[0], result, large)
 
 	// While the node with the last copy is silent, the result is not given up.
 	leading.rot(result)
 	followers[1].rot(result)
-	l, _, _ := c.roles()
+	l, _, _ := r.roles()
 	if _, err := l.readResult(plan.Key(0)); !errors.Is(err, errNoLeader) {
 		t.Errorf("got %v", err)
 	}
 	followers[0].frozen.Store(false)
 	must(user.Result(ctx, plan.Key(0)))
-	c.awaitEverywhere(result)
+	r.awaitEverywhere(result)
 
-	for _, each := range c.nodes {
+	for _, each := range r.machines {
 		each.rot(result)
 		each.rot(inputs[0])
 	}
@@ -158,7 +158,7 @@ func TestDamagedCopiesAreMendedFromPeersAndOnlyThenLost(t *testing.T) {
 	if _, err := user.Blob(ctx, inputs[0]); !errors.Is(err, client.ErrNotFound) {
 		t.Errorf("a lost input: %v", err)
 	}
-	follower := client.Peer(followers[1].address(), c.secret, wire.Identity{})
+	follower := client.Peer(followers[1].address(), r.secret, wire.Identity{})
 	defer follower.Close()
 	if _, err := follower.Blob(ctx, inputs[0]); !errors.Is(err, client.ErrUnavailable) {
 		t.Errorf("a follower's word on a lost input: %v", err)
@@ -167,25 +167,24 @@ func TestDamagedCopiesAreMendedFromPeersAndOnlyThenLost(t *testing.T) {
 	if _, err := user.Submit(ctx, spec, 0); !fault.IsInput(err) || !strings.Contains(err.Error(), "run the sweep again") {
 		t.Errorf("a sweep with a lost input: %v", err)
 	}
-	c.submit(user, "s", 1)
-	c.awaitEverywhere(inputs...)
+	r.submitAs(user, "s", 1)
+	r.awaitEverywhere(inputs...)
 }
 
 func TestHopeForADeadPeersCopyEnds(t *testing.T) {
-	t.Parallel()
-	c := newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	_, plan, _ := c.submit(user, "s", 1)
-	result := c.complete(t, user, plan.Job(0))
-	c.awaitEverywhere(result)
-	l, leading, followers := c.roles()
+	r := newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	_, plan, _ := r.submitAs(user, "s", 1)
+	result := r.complete(user, plan.Job(0))
+	r.awaitEverywhere(result)
+	l, leading, followers := r.roles()
 	check(followers[0].Close())
 	leading.rot(result)
 	followers[1].rot(result)
 	if _, err := l.readResult(plan.Key(0)); !errors.Is(err, errNoLeader) {
 		t.Fatalf("at first: %v", err)
 	}
-	c.until("the job is reopened", func() bool {
+	r.until("the job is reopened", func() bool {
 		for _, each := range l.otherVoters() {
 			if each.id == followers[0].config.ID {
 				each.noteAnswer(time.Time{}, true)
@@ -198,13 +197,12 @@ func TestHopeForADeadPeersCopyEnds(t *testing.T) {
 }
 
 func TestLinkedFileIsServedFromWhereItLies(t *testing.T) {
-	t.Parallel()
-	c, data := newBlobCluster(t, 1), randomBlob("weights", 1<<20)
+	r, data := newRig(t, 1), randomBlob("weights", 1<<20)
 	name, digest := filepath.Join(t.TempDir(), "model.safetensors"), blob.Sum(data)
-	check(errors.Join(os.WriteFile(name, data, 0o600), c.nodes[0].store.Link(name, digest)))
-	worker := c.client(trust.Worker)
-	if err := worker.Download(t.Context(), digest, must(blob.Open(t.TempDir()))); err != nil || c.copies(digest) != 0 {
-		t.Errorf("%d copies: %v", c.copies(digest), err)
+	check(errors.Join(os.WriteFile(name, data, 0o600), r.machines[0].settings.Blobs.Link(name, digest)))
+	worker := r.clientAs(trust.Worker, r.machines...)
+	if err := worker.Download(t.Context(), digest, must(blob.Open(t.TempDir()))); err != nil || r.copies(digest) != 0 {
+		t.Errorf("%d copies: %v", r.copies(digest), err)
 	}
 	check(os.WriteFile(name, data[1:], 0o600))
 	if err := worker.Download(t.Context(), digest, must(blob.Open(t.TempDir()))); !fault.IsInput(err) || !strings.Contains(err.Error(), "was changed") {
@@ -213,14 +211,13 @@ func TestLinkedFileIsServedFromWhereItLies(t *testing.T) {
 }
 
 func TestCollectionKeepsWhatSweepsReferToAndFreshUploads(t *testing.T) {
-	t.Parallel()
-	ctx, c := t.Context(), newBlobCluster(t, 3)
-	user := c.client(trust.User)
-	small, shared, kept := c.submit(user, "small", 1)
-	large, plan, _ := c.submit(user, "large", 2)
+	ctx, r := t.Context(), newRig(t, 3)
+	user := r.clientAs(trust.User, r.machines...)
+	small, shared, kept := r.submitAs(user, "small", 1)
+	large, plan, _ := r.submitAs(user, "large", 2)
 	var garbage []string
 	for i := range plan.Len() {
-		digest := c.complete(t, user, plan.Job(i))
+		digest := r.complete(user, plan.Job(i))
 		if _, ok := shared.Find(plan.Key(i)); ok {
 			kept = append(kept, digest)
 		} else {
@@ -229,13 +226,13 @@ func TestCollectionKeepsWhatSweepsReferToAndFreshUploads(t *testing.T) {
 	}
 	must(user.Wait(ctx, small, nil))
 	must(user.Wait(ctx, large, nil))
-	l, _, followers := c.roles()
+	l, _, followers := r.roles()
 	kept = append(kept, must(l.state.sweep(small)).Finish.blobs()...)
 	garbage = append(garbage, must(l.state.sweep(large)).Finish.blobs()...)
 	garbage = slices.DeleteFunc(garbage, func(digest string) bool { return slices.Contains(kept, digest) })
 	garbage = slices.Compact(slices.Sorted(slices.Values(garbage)))
 	fresh := must(user.PutBytes(ctx, []byte("for a sweep that is yet to be submitted")))
-	c.awaitEverywhere(slices.Concat(kept, garbage, []string{fresh})...)
+	r.awaitEverywhere(slices.Concat(kept, garbage, []string{fresh})...)
 
 	if got := must(user.CollectGarbage(ctx)); got.Results != 0 || got.Blobs != 0 {
 		t.Errorf("with no garbage: %+v", got)
@@ -246,14 +243,14 @@ func TestCollectionKeepsWhatSweepsReferToAndFreshUploads(t *testing.T) {
 		t.Errorf("%+v, with %d blobs of garbage", got, len(garbage))
 	}
 	for _, digest := range slices.Concat(kept, garbage, []string{fresh}) {
-		if copies := c.copies(digest); (copies == 0) != slices.Contains(garbage, digest) || copies%3 != 0 {
+		if copies := r.copies(digest); (copies == 0) != slices.Contains(garbage, digest) || copies%3 != 0 {
 			t.Errorf("%s has %d copies", digest, copies)
 		}
 	}
 
 	check(followers[0].Close())
 	check(user.Remove(ctx, small))
-	if got := must(user.CollectGarbage(ctx)); got.Results != shared.Len() || len(got.Skipped) != 1 || c.copies(kept[0]) != 1 {
+	if got := must(user.CollectGarbage(ctx)); got.Results != shared.Len() || len(got.Skipped) != 1 || r.copies(kept[0]) != 1 {
 		t.Errorf("with a node down: %+v", got)
 	}
 }
@@ -296,12 +293,12 @@ func TestBlobRoutesRefuseBadInputAndServeRanges(t *testing.T) {
 func BenchmarkPut20KB(b *testing.B) {
 	for _, size := range []int{1, 3} {
 		b.Run(fmt.Sprint(size, "-nodes"), func(b *testing.B) {
-			c := newBlobCluster(b, size)
+			r := newRig(b, size)
 			var count atomic.Int64
 			b.SetParallelism(32)
 			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
-				for worker := c.client(trust.Worker); pb.Next(); {
+				for worker := r.clientAs(trust.Worker, r.machines...); pb.Next(); {
 					must(worker.PutBytes(b.Context(), randomBlob(fmt.Sprint(count.Add(1)), 20_000)))
 				}
 			})

@@ -13,13 +13,13 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/calgrid/calgrid/internal/client"
-	"github.com/calgrid/calgrid/internal/grid/gridtest"
+	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/internal/trust"
 )
 
-// rig is a cluster on loopback. Its machines can be stopped, wiped and moved.
+// rig is a cluster on loopback. Its machines can be stopped, frozen, wiped and moved.
 type rig struct {
-	*testing.T
+	testing.TB
 	secret   trust.Token
 	machines []*machine
 }
@@ -30,13 +30,15 @@ type machine struct {
 	settings     Config
 	listen       string
 	advertise    string // if not listen
-	full         atomic.Bool
+	full, frozen atomic.Bool
 }
 
 // newRig returns once all the machines are voters.
-func newRig(t *testing.T, size int) *rig {
-	t.Parallel()
-	r := &rig{T: t, secret: trust.NewSecret()}
+func newRig(t testing.TB, size int) *rig {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	r := &rig{TB: t, secret: trust.NewSecret()}
 	for i := range size {
 		if m := r.add(); i == 0 {
 			m.start()
@@ -73,14 +75,20 @@ func (r *rig) add() *machine {
 
 func (m *machine) wipe() {
 	m.stop()
-	m.settings = newConfig(m.rig.T, false)
+	m.settings = newConfig(m.rig.TB, false)
 	m.settings.ID = strings.ToLower(rand.Text()[:8])
 	m.settings.wrapLog = func(log logStore) logStore { return fillableLog{log, &m.full} }
-	m.rig.Cleanup(m.stop)
+	m.rig.Cleanup(func() {
+		for _, each := range m.rig.machines {
+			each.frozen.Store(false)
+		}
+		m.crash() // no successor is needed
+	})
 }
 
 func (m *machine) start(join ...*machine) {
-	network := &Network{Listener: must(net.Listen("tcp", m.listen)), Advertise: m.listen, Secret: m.rig.secret, Join: addressesOf(join)}
+	listener := freezingListener{must(net.Listen("tcp", m.listen)), &m.frozen}
+	network := &Network{Listener: listener, Advertise: m.listen, Secret: m.rig.secret, Join: addressesOf(join)}
 	if m.advertise != "" {
 		network.Advertise = m.advertise
 	}
@@ -97,7 +105,9 @@ func (m *machine) stop() {
 
 // crash stops a machine with no hand-over.
 func (m *machine) crash() {
-	m.leaving.Store(true)
+	if m.Coordinator != nil {
+		m.leaving.Store(true)
+	}
 	m.stop()
 }
 
@@ -109,40 +119,36 @@ func addressesOf(machines []*machine) string {
 	return strings.Join(addresses, ",")
 }
 
-func (r *rig) client(to ...*machine) *client.Client {
-	c := must(client.Remote(addressesOf(to), r.secret, client.Options{Patience: 30 * time.Second}))
+func (r *rig) client(to ...*machine) *client.Client { return r.clientAs(trust.Coordinator, to...) }
+
+func (r *rig) clientAs(role trust.Role, to ...*machine) *client.Client {
+	c := must(client.Remote(addressesOf(to), must(r.secret.Derive(role)), client.Options{Patience: time.Minute}))
 	r.Cleanup(c.Close)
 	return c
 }
 
 // submit has been acknowledged when it returns.
 func (r *rig) submit(name string, to ...*machine) string {
-	c := r.client(to...)
-	spec, blobs := gridtest.Sweep(name, 1)
-	for _, data := range blobs {
-		must(c.PutBytes(r.Context(), data))
-	}
-	return must(c.Submit(r.Context(), spec, 0))
+	id, _, _ := r.submitAs(r.client(to...), name, 1)
+	return id
 }
 
 func (r *rig) until(what string, holds func() bool) {
 	r.Helper()
-	for deadline := time.Now().Add(45 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			for _, m := range r.machines {
-				if m.Coordinator != nil {
-					r.Logf("%s: %v, %+v", m.listen, m.Ready(), m.recordedMembers())
-				}
+	defer func() {
+		for _, m := range r.machines {
+			if r.Failed() && m.Coordinator != nil {
+				r.Logf("%s: %v, %+v", m.listen, m.readiness(), m.recordedMembers())
 			}
-			r.Fatalf("gave up waiting until %s", what)
 		}
-	}
+	}()
+	testenv.Until(r, what, holds)
 }
 
 func (r *rig) untilUnready(m *machine, words ...string) {
 	r.Helper()
 	r.until("the cause is "+strings.Join(words, " and "), func() bool {
-		err := m.Ready()
+		err := m.readiness()
 		return err != nil && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(err.Error(), word) })
 	})
 }
@@ -155,7 +161,7 @@ func (r *rig) settle(all ...*machine) (leading *machine, followers []*machine) {
 		leading, followers = nil, nil
 		for _, m := range all {
 			members := m.recordedMembers()
-			if m.Ready() != nil || len(members) != len(all) || must(m.stateDigest()) != must(all[0].stateDigest()) {
+			if m.readiness() != nil || len(members) != len(all) || must(m.stateDigest()) != must(all[0].stateDigest()) {
 				return false
 			}
 			for _, other := range all {
@@ -213,4 +219,31 @@ func (f fillableLog) SetUint64(key []byte, value uint64) error {
 		return syscall.ENOSPC
 	}
 	return f.logStore.SetUint64(key, value)
+}
+
+// freezingListener's connections stay open and answer nothing, like a stopped process's.
+type freezingListener struct {
+	net.Listener
+	frozen *atomic.Bool
+}
+
+func (l freezingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return freezingConn{conn, l.frozen}, nil
+}
+
+type freezingConn struct {
+	net.Conn
+	frozen *atomic.Bool
+}
+
+func (c freezingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	for c.frozen.Load() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return n, err
 }

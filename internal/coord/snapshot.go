@@ -3,6 +3,8 @@ package coord
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,4 +131,20 @@ func (s *state) Restore(source io.ReadCloser) error {
 	s.news.noteAll()
 	s.sweeps, s.results = restored.sweeps, restored.results
 	return nil
+}
+
+// stateDigest lets replicas be compared: at one index their digests are equal.
+type stateDigest struct {
+	Applied uint64 `json:"applied"` // log index of the latest command
+	Digest  string `json:"digest"`
+}
+
+func (c *Coordinator) stateDigest() (stateDigest, error) {
+	copied, err := c.state.copy()
+	if err != nil {
+		return stateDigest{}, err
+	}
+	hash := sha256.New()
+	err = copied.write(hash)
+	return stateDigest{copied.applied, hex.EncodeToString(hash.Sum(nil))}, err
 }

@@ -141,15 +141,6 @@ type Dialer func() (net.Conn, error)
 // InProcessConn lets nats.go use the stream in place of a TCP connection.
 func (d Dialer) InProcessConn() (net.Conn, error) { return d() }
 
-// Connect returns a connection that reconnects for ever, and that fails a
-// request made while it is down rather than replay it later.
-func Connect(dial Dialer, name string) (*nats.Conn, error) {
-	return nats.Connect("", nats.InProcessServer(dial), nats.Name(name), nats.Token(proofOf(name)), nats.CustomInboxPrefix(Inbox(name)),
-		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
-		nats.ReconnectWait(HeartbeatInterval/4), nats.PingInterval(2*HeartbeatInterval), nats.MaxPingsOutstanding(3),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // requests time out and are sent again
-}
-
 // Attach speaks NATS over one stream, and closes the channel when that ends.
 // The caller dials again: nats.go would do so under a lock that every request
 // needs, so a coordinator that hangs in its handshake would hang them too.

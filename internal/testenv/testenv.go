@@ -1,5 +1,6 @@
 // Package testenv finds what tests need from outside the repository. A test whose
-// need is not met skips with the reason, except in CI, where it fails.
+// need is not met skips with the reason, except in CI, where it fails. [Until] waits
+// for what happens beside a test.
 package testenv
 
 import (
@@ -7,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 )
 
 // Root returns the repository's top folder.
@@ -47,4 +49,14 @@ func Python(t testing.TB) string {
 		Unavailable(t, "needs CALGRID_REFERENCE_PYTHON, which reference/run sets")
 	}
 	return python
+}
+
+// Until returns once a condition holds, and ends the test if that takes a minute.
+func Until(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
 }
