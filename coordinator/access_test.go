@@ -7,10 +7,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -28,7 +26,6 @@ import (
 	"github.com/calgrid/calgrid/coordinator"
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/client"
-	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/grid/gridtest"
 	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/testenv"
@@ -37,82 +34,25 @@ import (
 	"github.com/calgrid/calgrid/internal/workloop"
 )
 
-func sure[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// transcript gathers what a person could see.
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (s *transcript) Write(data []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(data)
-}
-
-func (s *transcript) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.String()
-}
-
-func (s *transcript) add(values ...any) { _, _ = fmt.Fprintf(s, "%+v\n", values) }
-
-func (s *transcript) logger() *slog.Logger {
-	return slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug}))
-}
-
-// guardedNode is a real coordinator on loopback that has made its own secret.
+// guardedNode is a coordinator that has made its own secret.
 type guardedNode struct {
-	state, address string
-	tokens         map[string]trust.Token // by role, and "none" and "wrong"
-	seen           *transcript
-	stop           func()
+	*node
+	tokens map[string]trust.Token // by role, and "none" and "wrong"
 }
 
 func startGuarded(t *testing.T) *guardedNode {
-	n := &guardedNode{state: t.TempDir(), seen: &transcript{}}
-	addressFile := filepath.Join(t.TempDir(), "address")
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		if err := coordinator.Run(ctx, coordinator.Config{
-			State: n.state, Listen: "127.0.0.1:0", AddressFile: addressFile,
-			Logger: n.seen.logger(), Notify: func(notice string) { n.seen.add(notice) },
-		}); err != nil {
-			t.Error(err)
-		}
-	}()
-	n.stop = func() { cancel(); <-ended }
-	t.Cleanup(n.stop)
-	for n.address == "" {
-		select {
-		case <-ended:
-			t.FailNow()
-		case <-time.After(10 * time.Millisecond):
-		}
-		if addresses, err := wire.Addresses("@" + addressFile); err == nil {
-			n.address = addresses[0]
-		}
-	}
-	secret := sure(trust.Parse(string(sure(os.ReadFile(filepath.Join(n.state, "token"))))))
+	n := &guardedNode{node: run(t, coordinator.Config{State: t.TempDir()})}
+	secret := must(trust.Parse(read(n.State, "token")))
 	n.tokens = map[string]trust.Token{
 		"none": {}, "wrong": trust.NewSecret(),
-		"coordinator": secret, "user": sure(secret.Derive(trust.User)), "worker": sure(secret.Derive(trust.Worker)),
+		"coordinator": secret, "user": must(secret.Derive(trust.User)), "worker": must(secret.Derive(trust.Worker)),
 	}
-	sure(n.client(t, "user").Status(t.Context()))
+	must(n.client(t, "user").Status(t.Context()))
 	return n
 }
 
 func (n *guardedNode) client(t *testing.T, holder string) *client.Client {
-	c := sure(client.Remote(n.address, n.tokens[holder], client.Options{Patience: time.Minute}))
+	c := must(client.Remote(n.address, n.tokens[holder], client.Options{Patience: time.Minute}))
 	t.Cleanup(c.Close)
 	return c
 }
@@ -128,7 +68,7 @@ func (n *guardedNode) overlookPin(holder string, protocols ...string) (*tls.Conn
 // ask makes one request, as curl would with a bearer token or as calgrid does with its key.
 func (n *guardedNode) ask(t *testing.T, holder string, bearer bool, route string) int {
 	method, path, _ := strings.Cut(route, " ")
-	request := sure(http.NewRequestWithContext(t.Context(), method, "http://calgrid"+path, nil))
+	request := must(http.NewRequestWithContext(t.Context(), method, "http://calgrid"+path, nil))
 	if text := n.tokens[holder].Reveal(); bearer && text != "" {
 		request.Header.Set("Authorization", "Bearer "+text)
 	}
@@ -139,9 +79,9 @@ func (n *guardedNode) ask(t *testing.T, holder string, bearer bool, route string
 		conn, _, err := wire.Dial(ctx, n.tokens[holder], n.address, wire.API, wire.Identity{})
 		return conn, err
 	}}
-	response := sure(transport.RoundTrip(request))
+	response := must(transport.RoundTrip(request))
 	defer func() { _ = response.Body.Close() }()
-	n.seen.add(response.Header, string(sure(io.ReadAll(response.Body))))
+	n.seen.add(response.Header, string(must(io.ReadAll(response.Body))))
 	return response.StatusCode
 }
 
@@ -160,9 +100,9 @@ func TestRaftAndNATSRefuseLesserTokens(t *testing.T) {
 			if !errors.Is(err, wire.ErrRefused) {
 				t.Errorf("%s on %s: %v", holder, channel, err)
 			}
-			raw := sure(n.overlookPin(holder, string(channel)))
+			raw := must(n.overlookPin(holder, string(channel)))
 			_ = raw.SetDeadline(time.Now().Add(time.Minute))
-			sure(raw.Write([]byte("\x00\x02{}")))
+			must(raw.Write([]byte("\x00\x02{}")))
 			if said, err := io.ReadAll(raw); err != nil || string(said) != "\x00\x10"+`{"refused":true}` {
 				t.Errorf("%s on %s was told %q, %v; want a refusal and a closed connection", holder, channel, said, err)
 			}
@@ -189,9 +129,9 @@ var lesserAccess = map[string]string{
 func routesInSource(t *testing.T) (routes []string) {
 	pattern, wildcard := regexp.MustCompile(`\("([A-Z]+ /[^" ]*)", `), regexp.MustCompile(`\{[^}]*\}`)
 	for _, folder := range []string{"coordinator", "internal/coord", "internal/local"} {
-		for _, path := range sure(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go"))) {
+		for _, path := range must(filepath.Glob(filepath.Join(testenv.Root(t), folder, "*.go"))) {
 			if !strings.HasSuffix(path, "_test.go") {
-				for _, match := range pattern.FindAllSubmatch(sure(os.ReadFile(path)), -1) {
+				for _, match := range pattern.FindAllSubmatch(must(os.ReadFile(path)), -1) {
 					routes = append(routes, wildcard.ReplaceAllString(string(match[1]), "x"))
 				}
 			}
@@ -235,7 +175,7 @@ func TestTheDocumentedCurlCommandWorks(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		testenv.Unavailable(t, "curl is not installed")
 	}
-	n, page := startGuarded(t), string(sure(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "api.md"))))
+	n, page := startGuarded(t), string(must(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "api.md"))))
 	_, script, _ := strings.Cut(page, "```sh\n")
 	script, _, _ = strings.Cut(script, "```")
 	run := func(holder string) ([]byte, error) {
@@ -263,7 +203,7 @@ func TestAWorkerIsKeptToItsOwnSubjects(t *testing.T) {
 	dial := link.Dialer(func() (net.Conn, error) { return api.DialWork(t.Context(), n.address) })
 	join := func() (string, *nats.Conn) {
 		name := link.NewWorkerName()
-		conn, _, err := link.Attach(sure(dial()), name)
+		conn, _, err := link.Attach(must(dial()), name)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -271,7 +211,7 @@ func TestAWorkerIsKeptToItsOwnSubjects(t *testing.T) {
 		return name, conn
 	}
 	first, firstConn := join()
-	firstInbox := sure(firstConn.SubscribeSync(link.Inbox(first) + ".mail"))
+	firstInbox := must(firstConn.SubscribeSync(link.Inbox(first) + ".mail"))
 	heartbeat := func(name string, conn *nats.Conn) {
 		t.Helper()
 		if _, err := conn.Request(link.Subject(name, link.VerbHeartbeat), []byte("{}"), time.Minute); err != nil {
@@ -290,7 +230,7 @@ func TestAWorkerIsKeptToItsOwnSubjects(t *testing.T) {
 		}
 	}
 	for _, subject := range []string{">", "inbox.>", link.Inbox(first) + ".>", link.WorkSubjects, link.Subject(first, link.VerbPoll), "$SYS.>"} {
-		refused("subscribe to "+subject, func(conn *nats.Conn) { sure(conn.SubscribeSync(subject)) })
+		refused("subscribe to "+subject, func(conn *nats.Conn) { must(conn.SubscribeSync(subject)) })
 	}
 	for _, subject := range []string{firstInbox.Subject, link.Subject(first, link.VerbLeave), "$SYS.REQ.SERVER.PING"} {
 		refused("publish to "+subject, func(conn *nats.Conn) { _ = conn.Publish(subject, []byte("{}")) })
@@ -313,17 +253,6 @@ func TestAWorkerIsKeptToItsOwnSubjects(t *testing.T) {
 			conn.Close()
 		}
 	}
-}
-
-// cannedResults is an executor that needs no model.
-type cannedResults struct{}
-
-func (cannedResults) LoadedModels() []string { return nil }
-func (cannedResults) Device() string         { return "test-device" }
-func (cannedResults) Precisions() []string   { return []string{"fp32"} }
-func (cannedResults) Slots() int             { return 2 }
-func (cannedResults) Run(_ context.Context, job grid.Job, _ grid.Inputs) ([]byte, error) {
-	return gridtest.Result(job), nil
 }
 
 func TestNoSecretIsShownOrStored(t *testing.T) {
@@ -349,16 +278,16 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 	user := n.client(t, "user")
 	sweep, blobs := gridtest.Sweep("sweep", 1)
 	for _, data := range blobs {
-		sure(user.PutBytes(ctx, data))
+		must(user.PutBytes(ctx, data))
 	}
-	id := sure(user.Submit(ctx, sweep, 0))
-	cluster, cache := sure(workloop.Join(n.address, n.tokens["worker"], n.seen.logger())), sure(blob.OpenCache(t.TempDir(), 1<<20))
+	id := must(user.Submit(ctx, sweep, 0))
+	cluster, cache := must(workloop.Join(n.address, n.tokens["worker"], n.seen.logger())), must(blob.OpenCache(t.TempDir(), 1<<20))
 	defer cluster.Close()
 	working, stopWorker := context.WithCancel(ctx)
 	var worker sync.WaitGroup
 	worker.Go(func() {
 		n.seen.add(workloop.Run(working, workloop.Config{
-			Executor: cannedResults{}, API: cluster.Client, Cluster: cluster, Logger: n.seen.logger(),
+			Executor: cannedExecutor{}, API: cluster.Client, Cluster: cluster, Logger: n.seen.logger(),
 			Fetch: func(ctx context.Context, digest string) (string, func(), error) {
 				return cache.Fetch(ctx, digest, cluster.Download)
 			},
@@ -383,12 +312,12 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 			t.Errorf("the transcript lacks %s, so it is not all that was shown", sign)
 		}
 	}
-	if err := filepath.WalkDir(n.state, func(path string, entry fs.DirEntry, err error) error {
+	if err := filepath.WalkDir(n.State, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || !entry.Type().IsRegular():
 		case !strings.HasSuffix(path, "token"):
-			sure(n.seen.Write(sure(os.ReadFile(path))))
-		case sure(entry.Info()).Mode().Perm() != 0o600:
+			must(n.seen.Write(must(os.ReadFile(path))))
+		case must(entry.Info()).Mode().Perm() != 0o600:
 			t.Errorf("%s is not private", path)
 		}
 		return err
@@ -401,7 +330,7 @@ func TestNoSecretIsShownOrStored(t *testing.T) {
 			continue
 		}
 		text := strings.Split(token.Reveal(), ".")[2]
-		key := sure(base64.RawURLEncoding.DecodeString(text))
+		key := must(base64.RawURLEncoding.DecodeString(text))
 		for _, form := range []string{text[:16], string(key), hex.EncodeToString(key), base64.StdEncoding.EncodeToString(key)} {
 			if strings.Contains(seen, form) {
 				t.Errorf("the %s token is shown or stored", holder)

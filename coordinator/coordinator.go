@@ -54,13 +54,13 @@ type Config struct {
 // Run serves until ctx ends or the coordinator is removed from its cluster, and
 // then returns nil. A leader hands over to another coordinator first.
 //
-// Unless GOGC is set, Run makes the process's garbage collector more eager.
+// Unless GOGC is set, the process's garbage collector is more eager while Run lasts.
 func Run(ctx context.Context, config Config) error {
 	if config.State == "" || config.Listen == "" {
 		return fault.Inputf("a coordinator needs a state folder and an address; give --state DIR and --listen HOST:PORT")
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
 	node, err := local.Start(ctx, local.Options{
 		Coordinator: true, State: config.State, Listen: config.Listen, Advertise: config.Advertise, Join: config.Join, Token: config.Token,

@@ -2,110 +2,27 @@ package coordinator_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"go.uber.org/goleak"
 
 	"github.com/calgrid/calgrid/coordinator"
 	"github.com/calgrid/calgrid/internal/client"
-	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/grid/gridtest"
 	"github.com/calgrid/calgrid/internal/local"
+	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/internal/trust"
 	"github.com/calgrid/calgrid/internal/wire"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-// node is a running coordinator, and all that it has said.
-type node struct {
-	coordinator.Config
-	address string
-	stop    func()
-
-	mu   sync.Mutex
-	said strings.Builder
-}
-
-func (n *node) Write(text []byte) (int, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.said.Write(text)
-}
-
-func (n *node) output() string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.said.String()
-}
-
-func until(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-func run(t *testing.T, config coordinator.Config) *node {
-	n := &node{Config: config}
-	n.Listen, n.AddressFile = "127.0.0.1:0", filepath.Join(t.TempDir(), "addresses")
-	n.Logger = slog.New(slog.NewTextHandler(n, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	n.Notify = func(text string) { _, _ = io.WriteString(n, text+"\n") }
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := coordinator.Run(ctx, n.Config); err != nil {
-			t.Error(err)
-		}
-	})
-	n.stop = func() { cancel(); running.Wait() }
-	t.Cleanup(n.stop)
-	until(t, "it listens", func() bool { return t.Failed() || strings.Contains(n.output(), "calgrid worker") })
-	n.address = must(wire.Addresses("@" + n.AddressFile))[0]
-	return n
-}
-
-func connect(t *testing.T, address, token string) *client.Client {
-	c := must(client.Remote(address, must(trust.Parse(token)), client.Options{}))
-	t.Cleanup(c.Close)
-	return c
-}
-
-func read(path ...string) string { return string(must(os.ReadFile(filepath.Join(path...)))) }
-
-func wantBadInput(t *testing.T, err error, words string) {
-	t.Helper()
-	if !fault.IsInput(err) || !strings.Contains(err.Error(), words) {
-		t.Errorf("got %v, want bad input that says %q", err, words)
-	}
-}
 
 func TestFounderMakesAPrivateSecretAndServesMetrics(t *testing.T) {
 	t.Parallel()
@@ -120,7 +37,7 @@ func TestFounderMakesAPrivateSecretAndServesMetrics(t *testing.T) {
 	}
 	check(release())
 
-	monitor := regexp.MustCompile(`serving metrics" address=(\S+)`).FindStringSubmatch(n.output())[1]
+	monitor := regexp.MustCompile(`serving metrics" address=(\S+)`).FindStringSubmatch(n.seen.String())[1]
 	web := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/metrics": "calgrid_leader 1"} {
 		response, err := web.Get("http://" + monitor + path)
@@ -132,15 +49,25 @@ func TestFounderMakesAPrivateSecretAndServesMetrics(t *testing.T) {
 	}
 	n.stop()
 
-	if !strings.Contains(n.output(), "calgrid worker --server "+n.address+" --token-file "+filepath.Join(state, "worker.token")) {
-		t.Errorf("no command to join a worker in\n%s", n.output())
+	if !strings.Contains(n.seen.String(), "calgrid worker --server "+n.address+" --token-file "+filepath.Join(state, "worker.token")) {
+		t.Errorf("no command to join a worker in\n%s", n.seen.String())
 	}
 	for _, name := range []string{"token", "worker.token", "user.token"} {
-		if must(os.Stat(filepath.Join(state, name))).Mode().Perm() != 0o600 || strings.Contains(n.output(), strings.TrimSpace(read(state, name))) {
+		if must(os.Stat(filepath.Join(state, name))).Mode().Perm() != 0o600 || strings.Contains(n.seen.String(), strings.TrimSpace(read(state, name))) {
 			t.Errorf("%s is not private", name)
 		}
 	}
 	must(connect(t, run(t, coordinator.Config{State: state}).address, secret).Status(t.Context()))
+}
+
+func TestRunLeavesTheGarbageCollectorAsItWas(t *testing.T) {
+	const own = 123
+	t.Setenv("GOGC", "")
+	before := debug.SetGCPercent(own)
+	run(t, coordinator.Config{State: t.TempDir()}).stop()
+	if after := debug.SetGCPercent(before); after != own {
+		t.Errorf("the percentage is %d, want %d", after, own)
+	}
 }
 
 func TestBadSettingsNameTheirRemedy(t *testing.T) {
@@ -165,16 +92,6 @@ func TestBadSettingsNameTheirRemedy(t *testing.T) {
 		wantBadInput(t, coordinator.Run(t.Context(), config), words)
 	}
 }
-
-type cannedExecutor struct{}
-
-func (cannedExecutor) Run(_ context.Context, job grid.Job, _ grid.Inputs) ([]byte, error) {
-	return gridtest.Result(job), nil
-}
-func (cannedExecutor) LoadedModels() []string { return nil }
-func (cannedExecutor) Device() string         { return "test-device" }
-func (cannedExecutor) Precisions() []string   { return []string{"fp32"} }
-func (cannedExecutor) Slots() int             { return 2 }
 
 // finishSweep leaves a finished sweep in a state folder, as `run --listen` does.
 func finishSweep(t *testing.T, state string) (id string, outcome *grid.Outcome) {
@@ -211,8 +128,8 @@ func wantWhole(t *testing.T, c *client.Client, id string, outcome *grid.Outcome)
 
 func join(t *testing.T, founder *node, secret string) *node {
 	joiner := run(t, coordinator.Config{State: t.TempDir(), Join: "@" + founder.AddressFile, Token: secret})
-	until(t, "the joiner votes", func() bool { return strings.Contains(joiner.output(), "msg=ready") })
-	until(t, "the address file lists it", func() bool { return slices.Contains(must(wire.Addresses("@"+founder.AddressFile)), joiner.address) })
+	testenv.Until(t, "the joiner votes", func() bool { return strings.Contains(joiner.seen.String(), "msg=ready") })
+	testenv.Until(t, "the address file lists it", func() bool { return slices.Contains(must(wire.Addresses("@"+founder.AddressFile)), joiner.address) })
 	return joiner
 }
 
@@ -247,7 +164,7 @@ func TestRestoreFromABackup(t *testing.T) {
 	joiner := join(t, founder, secret)
 	c := connect(t, joiner.address, secret)
 	check(c.RemoveCoordinator(t.Context(), founder.address))
-	until(t, "the founder knows that it was removed", func() bool { return strings.Contains(founder.output(), "was removed from its cluster") })
+	testenv.Until(t, "the founder knows that it was removed", func() bool { return strings.Contains(founder.seen.String(), "was removed from its cluster") })
 	founder.stop()
 	wantWhole(t, c, id, outcome)
 }
@@ -271,5 +188,5 @@ func TestRecoverASurvivor(t *testing.T) {
 	survivor = run(t, coordinator.Config{State: survivor.State, Token: secret})
 	wantWhole(t, connect(t, survivor.address, secret), id, outcome)
 	former := run(t, coordinator.Config{State: state, Join: survivor.address})
-	until(t, "the former peer is turned away", func() bool { return strings.Contains(former.output(), "belongs to another cluster") })
+	testenv.Until(t, "the former peer is turned away", func() bool { return strings.Contains(former.seen.String(), "belongs to another cluster") })
 }
