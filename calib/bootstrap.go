@@ -7,17 +7,17 @@ import (
 	"slices"
 )
 
-// resamples puts the 2.5% and 97.5% points exactly on the 5th lowest and 5th highest replicate.
-const resamples = 199
+// replicateCount puts the 2.5% and 97.5% points exactly on the 5th lowest and 5th highest replicate.
+const replicateCount = 199
 
-// Resamples yields 199 bootstrap resamples of n units, such as rows or sentences. Each
+// resamples yields the bootstrap resamples of n units, such as rows or sentences. Each
 // says how often every unit was drawn in n draws with replacement. They depend on seed
 // and n alone, so figures of the same units are paired. The slice is reused.
-func Resamples(seed uint64, n int) iter.Seq[[]int32] {
+func resamples(seed uint64, n int) iter.Seq[[]int32] {
 	return func(yield func([]int32) bool) {
 		counts := make([]int32, max(n, 0))
 		state := splitMix(seed)
-		for range resamples {
+		for range replicateCount {
 			clear(counts)
 			for range counts {
 				state += 0x9e3779b97f4a7c15
@@ -38,10 +38,11 @@ func splitMix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Interval returns a 95% interval for a figure, from its value on all units and on each
-// of their [Resamples]. For a mean or a difference of figures, combine their replicates
-// one by one. The interval holds the estimate. It may leave the figure's range, so clamp
-// it to that. Both ends are NaN if there are fewer than two replicates.
+// Interval returns a 95% interval for a figure, from its estimate and its bootstrap
+// replicates, such as the ECE and Replicates of a [Diagnosis]. For a mean or a difference
+// of figures, combine their replicates one by one. The interval holds the estimate. It may
+// leave the figure's range, so clamp it to that. Both ends are NaN if there are fewer than
+// two replicates.
 //
 // It spans the basic bootstrap interval and the percentile interval recentred on the
 // estimate, and reaches further against the bias that the replicates show, since sampling

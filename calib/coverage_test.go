@@ -96,10 +96,11 @@ func (s setting) draw(random *rand.Rand) (single, paired figure) {
 				labels[i] = 1
 			}
 		}
-		own := must(calib.Diagnose(s.method, z, labels, simulatedBins, seed, lengths))
+		options := calib.DiagnoseOptions{Bins: simulatedBins, Seed: seed, Lengths: lengths}
+		own := must(calib.Diagnose(s.method, z, labels, options))
 		single.add(weight, own)
 		paired.add(weight, own)
-		paired.add(-weight, must(calib.Diagnose(s.ts, z, labels, simulatedBins, seed, lengths)))
+		paired.add(-weight, must(calib.Diagnose(s.ts, z, labels, options)))
 	}
 	return single, paired
 }

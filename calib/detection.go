@@ -1,7 +1,6 @@
 package calib
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -20,12 +19,6 @@ type Detection struct {
 	// AUPRIn is the average precision for in-distribution rows, with no
 	// interpolation. Chance is their share of all rows.
 	AUPRIn float64
-}
-
-// AUROC returns the AUROC of [EvaluateDetector] alone.
-func AUROC(id, ood []float64) (float64, error) {
-	d, err := EvaluateDetector(id, ood)
-	return d.AUROC, err
 }
 
 // EvaluateDetector judges the scores of in-distribution and out-of-distribution
@@ -67,8 +60,8 @@ func sortedScores(kind string, scores []float64) ([]float64, error) {
 	if len(scores) == 0 {
 		return nil, fmt.Errorf("there are no %s scores; give each set one row or more", kind)
 	}
-	if err := checkNumbers(kind, scores); err != nil {
-		return nil, err
+	if at := slices.IndexFunc(scores, math.IsNaN); at >= 0 {
+		return nil, fmt.Errorf("%s score %d is NaN; check that the logits are finite and the temperature is positive", kind, at)
 	}
 	return radixSorted(scores), nil
 }
@@ -110,29 +103,4 @@ func leadingEqual(values []float64, v float64) int {
 		n++
 	}
 	return n
-}
-
-// A GridPoint is one setting of ODIN, with its AUROC on validation rows.
-type GridPoint struct{ Epsilon, Temperature, AUROC float64 }
-
-// BestPoint returns the index of the point with the highest AUROC. Ties go to
-// the smaller |Epsilon|, then the smaller Temperature, then the positive
-// Epsilon. It returns -1 if no point has an AUROC other than NaN.
-func BestPoint(points []GridPoint) int {
-	best := -1
-	for i, p := range points {
-		if !math.IsNaN(p.AUROC) && (best < 0 || p.beats(points[best])) {
-			best = i
-		}
-	}
-	return best
-}
-
-func (p GridPoint) beats(q GridPoint) bool {
-	return cmp.Or(
-		cmp.Compare(q.AUROC, p.AUROC),
-		cmp.Compare(math.Abs(p.Epsilon), math.Abs(q.Epsilon)),
-		cmp.Compare(p.Temperature, q.Temperature),
-		cmp.Compare(q.Epsilon, p.Epsilon),
-	) < 0
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/oodeval"
 )
 
 // sameLogOdds allows a few roundings, against values exact to every digit.
@@ -35,7 +36,7 @@ func TestDetectionAgreesWithReference(t *testing.T) {
 			Logits      []float64
 			Temperature calib.Temperature
 			Lengths     []int
-			Want        map[calib.Aggregate][]float64
+			Want        map[oodeval.Aggregate][]float64
 		}
 	}
 	err := json.Unmarshal(must(os.ReadFile("testdata/detection.json")), &reference)
@@ -48,13 +49,12 @@ func TestDetectionAgreesWithReference(t *testing.T) {
 		near(t, c.Name+": AUROC", got.AUROC, c.Want.AUROC, sameSum)
 		near(t, c.Name+": FPR95", got.FPR95, c.Want.FPR95, sameSum)
 		near(t, c.Name+": AUPR-in", got.AUPRIn, c.Want.AUPRIn, sameSum)
-		near(t, c.Name+": AUROC alone", must(calib.AUROC(id, ood)), c.Want.AUROC, sameSum)
 		if !slices.Equal(id, c.ID) || !slices.Equal(ood, c.OOD) {
 			t.Errorf("%s: the scores were changed", c.Name)
 		}
 	}
 	for _, c := range reference.Correlations {
-		rho, defined := calib.Spearman(c.X, c.Y)
+		rho, defined := oodeval.Spearman(c.X, c.Y)
 		near(t, c.Name+": Spearman", rho, c.Want, sameSum)
 		if !defined {
 			t.Errorf("%s: Spearman is not defined", c.Name)
@@ -62,7 +62,7 @@ func TestDetectionAgreesWithReference(t *testing.T) {
 	}
 	for _, c := range reference.Scorings {
 		words := calib.MaxLogOdds(rows(c.Classes, c.Logits...), c.Temperature)
-		for _, aggregate := range []calib.Aggregate{calib.Median, calib.Mean, calib.Token} {
+		for _, aggregate := range []oodeval.Aggregate{oodeval.Median, oodeval.Mean, oodeval.Token} {
 			got, want := must(aggregate.Combine(words, c.Lengths)), c.Want[aggregate]
 			if len(got) != len(want) {
 				t.Fatalf("%s: %d %s scores, want %d", c.Name, len(got), aggregate, len(want))
@@ -80,7 +80,7 @@ func TestScoresPartNeighbouringFloat32Logits(t *testing.T) {
 			values := make([]float64, 4*17)
 			values[0], values[17], values[34], values[51] = float64(top), float64(top), float64(top), float64(math.Nextafter32(top, 2*top))
 			words := calib.MaxLogOdds(rows(17, values...), temperature)
-			means := must(calib.Mean.Combine(words, []int{2, 2}))
+			means := must(oodeval.Mean.Combine(words, []int{2, 2}))
 			if !(words[2] < words[3] && means[0] < means[1]) {
 				t.Errorf("top logit %v at T %v: words %v and means %v do not rise", top, temperature, words, means)
 			}
@@ -107,7 +107,7 @@ func TestAUROCCountsPairs(t *testing.T) {
 			wins += float64(1+cmp.Compare(a, b)) / 2
 		}
 	}
-	near(t, "AUROC", must(calib.AUROC(id, ood)), wins/float64(len(id)*len(ood)), 0)
+	near(t, "AUROC", must(calib.EvaluateDetector(id, ood)).AUROC, wins/float64(len(id)*len(ood)), 0)
 }
 
 func TestMaxLogOddsAtTheEdges(t *testing.T) {
@@ -123,6 +123,9 @@ func TestMaxLogOddsAtTheEdges(t *testing.T) {
 			t.Errorf("bad input scores %v, want one NaN", got)
 		}
 	}
+	if none, nan := calib.MeanLogOdds(nil), calib.MeanLogOdds([]float64{1, math.NaN()}); !math.IsNaN(none) || !math.IsNaN(nan) {
+		t.Errorf("the mean of no words is %v, and with a NaN %v", none, nan)
+	}
 	if got := calib.MaxLogOdds(calib.Logits{}, 1); len(got) != 0 {
 		t.Errorf("no rows score %v", got)
 	}
@@ -132,70 +135,13 @@ func TestDetectionErrors(t *testing.T) {
 	failure := func(_ any, err error) error { return err }
 	two, nan := []float64{1, 2}, []float64{1, math.NaN()}
 	for want, err := range map[string]error{
-		"no in-distribution":                 failure(calib.AUROC(nil, two)),
+		"no in-distribution":                 failure(calib.EvaluateDetector(nil, two)),
 		"no out-of-distribution":             failure(calib.EvaluateDetector(two, nil)),
-		"out-of-distribution score 1 is NaN": failure(calib.AUROC(two, nan)),
-		"word score 1 is NaN":                failure(calib.Median.Combine(nan, []int{2})),
-		`the aggregate is "max"`:             failure(calib.Aggregate("max").Combine(two, []int{2})),
-		"sentence 0 has length 0":            failure(calib.Mean.Combine(two, []int{0, 2})),
-		"sentence 1 has length 2":            failure(calib.Mean.Combine(two, []int{1, 2})),
-		"follow the last sentence":           failure(calib.Mean.Combine(two, []int{1})),
+		"out-of-distribution score 1 is NaN": failure(calib.EvaluateDetector(two, nan)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)
 		}
-	}
-}
-
-func TestSpearmanIsNotAlwaysDefined(t *testing.T) {
-	for _, c := range [][2][]float64{{}, {{1}, {1}}, {{1, 2}, {3, 3}}, {{3, 3}, {1, 2}}, {{1, 2}, {1, 2, 3}}, {{1, 2}, {1, math.NaN()}}} {
-		if rho, defined := calib.Spearman(c[0], c[1]); defined || rho != 0 {
-			t.Errorf("Spearman of %v = %v, %v", c, rho, defined)
-		}
-	}
-}
-
-func TestBuckets(t *testing.T) {
-	for _, c := range []struct {
-		scores []float64
-		count  int
-		want   []int
-	}{
-		{[]float64{9, 1, 5, 3, 7, 2}, 3, []int{2, 0, 1, 1, 2, 0}},
-		{[]float64{5, 4, 3, 2, 1}, 2, []int{1, 1, 0, 0, 0}},
-		{[]float64{1, 1, 1, 0}, 2, []int{0, 1, 1, 0}},
-		{[]float64{3, 1, 2}, 20, []int{13, 0, 6}},
-		{[]float64{1, 2, 3}, math.MaxInt, []int{0, math.MaxInt / 3, math.MaxInt / 3 * 2}},
-		{nil, 20, nil},
-		{[]float64{1}, 0, nil},
-	} {
-		if got := calib.Buckets(c.scores, c.count); !slices.Equal(got, c.want) {
-			t.Errorf("Buckets(%v, %d) = %v, want %v", c.scores, c.count, got, c.want)
-		}
-	}
-}
-
-func TestBestPoint(t *testing.T) {
-	bestFirst := []calib.GridPoint{
-		{Epsilon: 0.05, Temperature: 100, AUROC: 0.9},
-		{Epsilon: 0, Temperature: 1000, AUROC: 0.8},
-		{Epsilon: -0.002, Temperature: 1, AUROC: 0.8},
-		{Epsilon: 0.002, Temperature: 2, AUROC: 0.8},
-		{Epsilon: -0.002, Temperature: 2, AUROC: 0.8},
-		{Epsilon: 0, Temperature: 1, AUROC: 0},
-		{Epsilon: 0, Temperature: 1, AUROC: math.NaN()},
-	}
-	for i := range len(bestFirst) - 1 {
-		points := slices.Clone(bestFirst[i:])
-		for range 2 {
-			if got := points[calib.BestPoint(points)]; got != bestFirst[i] {
-				t.Errorf("the best of %v is %v", points, got)
-			}
-			slices.Reverse(points)
-		}
-	}
-	if none, nan := calib.BestPoint(nil), calib.BestPoint(bestFirst[len(bestFirst)-1:]); none != -1 || nan != -1 {
-		t.Errorf("the best of no points is %d, and of a NaN %d", none, nan)
 	}
 }
 
@@ -206,6 +152,6 @@ func BenchmarkAUROC(b *testing.B) {
 		id[i], ood[i] = 1+random.NormFloat64(), random.NormFloat64()
 	}
 	for b.Loop() {
-		must(calib.AUROC(id, ood))
+		must(calib.EvaluateDetector(id, ood))
 	}
 }

@@ -1,10 +1,6 @@
 package calib
 
-import (
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "gonum.org/v1/gonum/floats"
 
 // Energy returns ln Σ exp z for each row: the negated energy of Liu, Wang, Owens
 // and Li, "Energy-based Out-of-distribution Detection" (NeurIPS 2020). It needs raw
@@ -37,33 +33,4 @@ func scoreRows(z Logits, score func(logits []float64) float64) []float64 {
 		scores[i] = score(z.Row(i))
 	}
 	return scores
-}
-
-// CombineScores is [Aggregate.Combine] for scores that are no log-odds: [Mean] and
-// [Median] give the plain mean and median of each sentence's scores.
-func (a Aggregate) CombineScores(scores []float64, lengths []int) ([]float64, error) {
-	// Combine checks the arguments, and its result has the right size.
-	combined, err := a.Combine(scores, lengths)
-	if err != nil || a == Sentence || a == Token {
-		return combined, err
-	}
-	for i, n := range lengths {
-		words := scores[:n]
-		scores = scores[n:]
-		if a == Median {
-			words = slices.Sorted(slices.Values(words))[(n-1)/2 : n/2+1]
-		}
-		combined[i] = boundedMean(words)
-	}
-	return combined, nil
-}
-
-// boundedMean stays within the range of the values, so that it cannot overflow and
-// rounding breaks no tie between sentences of equal scores.
-func boundedMean(values []float64) float64 {
-	mean := 0.0
-	for _, v := range values {
-		mean += v / float64(len(values))
-	}
-	return min(max(mean, slices.Min(values)), slices.Max(values))
 }

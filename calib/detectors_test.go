@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"math"
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/oodeval"
 )
 
 // sameDistance allows for the inversion of a covariance.
@@ -44,8 +44,8 @@ func compareDetectors(t *testing.T, data []byte) {
 			"energy":        energy,
 			"max-logit":     calib.MaxLogit(c.Logits),
 			"entropy":       calib.NegativeEntropy(c.Logits),
-			"mean energy":   must(calib.Mean.CombineScores(energy, c.Lengths)),
-			"median energy": must(calib.Median.CombineScores(energy, c.Lengths)),
+			"mean energy":   must(oodeval.Mean.CombineScores(energy, c.Lengths)),
+			"median energy": must(oodeval.Median.CombineScores(energy, c.Lengths)),
 		} {
 			largest[detector] = max(largest[detector], nearScores(t, c.Name+": "+detector, got, c.Want[detector], sameSum))
 		}
@@ -75,7 +75,7 @@ func TestDetectorsOnTheLargestLogits(t *testing.T) {
 	z := rows(2, most, -most, most, most)
 	nearScores(t, "energy", calib.Energy(z), []float64{most, most}, 0)
 	nearScores(t, "entropy", calib.NegativeEntropy(z), []float64{0, -math.Ln2}, sameSum)
-	nearScores(t, "mean", must(calib.Mean.CombineScores([]float64{most, most, most}, []int{3})), []float64{most}, 0)
+	nearScores(t, "mean", must(oodeval.Mean.CombineScores([]float64{most, most, most}, []int{3})), []float64{most}, 0)
 }
 
 func TestEntropyPartsRowsWhoseConfidenceRoundsToOne(t *testing.T) {
@@ -91,23 +91,6 @@ func TestDetectorsGiveNaNForBadLogits(t *testing.T) {
 		}
 		if got := detector(rows(-1, 0)); len(got) != 0 {
 			t.Errorf("got %v for no rows", got)
-		}
-	}
-}
-
-func TestCombineScores(t *testing.T) {
-	scores := []float64{3, 1, 2, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1}
-	source := slices.Clone(scores)
-	for aggregate, want := range map[calib.Aggregate][]float64{
-		calib.Mean: {2, 0.1}, calib.Median: {2, 0.1}, calib.Token: source, calib.Sentence: source,
-	} {
-		if got := must(aggregate.CombineScores(scores, []int{3, 7})); !slices.Equal(got, want) || !slices.Equal(scores, source) {
-			t.Errorf("%s: got %v and left %v, want %v", aggregate, got, scores, want)
-		}
-	}
-	for _, lengths := range [][]int{{3}, {11}, {0, 10}} {
-		if _, err := calib.Mean.CombineScores(scores, lengths); err == nil {
-			t.Errorf("lengths %v were accepted for 10 scores", lengths)
 		}
 	}
 }

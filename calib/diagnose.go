@@ -7,8 +7,11 @@ import (
 	"slices"
 )
 
-// maxDiagramBins is the most bins that a reliability diagram can show legibly.
-const maxDiagramBins = 50
+const (
+	defaultBins = 10
+	// maxDiagramBins is the most bins that a reliability diagram can show legibly.
+	maxDiagramBins = 50
+)
 
 // Diagnosis is [Metrics], and what a reader needs to judge their ECE. Only
 // Replicates depends on the order of the rows, beyond rounding.
@@ -23,7 +26,7 @@ type Diagnosis struct {
 	// ECEFloor is the expected ECE, to within 1%, if each row were right with exactly
 	// the chance that its confidence states, independently of the others.
 	ECEFloor float64
-	// Replicates holds the ECE of each of the [Resamples].
+	// Replicates holds the ECE of each bootstrap resample, for [Interval].
 	Replicates []float64
 	// Bins are the equal-width bins of a reliability diagram: those of ECE, or 50 if it has more.
 	Bins []Bin
@@ -42,11 +45,21 @@ type outcome struct {
 	unit       int     // what is resampled: the row, or its sentence
 }
 
-// Diagnose is [Evaluate] with a bootstrap under the given seed.
-//
-// If lengths is nil, rows are resampled. Otherwise it gives the number of rows in each
-// sentence, in order, and whole sentences are resampled, since their words err together.
-func Diagnose(c Calibrator, z Logits, labels []int, bins int, seed uint64, lengths []int) (Diagnosis, error) {
+// DiagnoseOptions are the settings of [Diagnose]. The zero value is valid.
+type DiagnoseOptions struct {
+	// Bins is the number of bins of both ECEs. 0 means 10.
+	Bins int
+	// Seed fixes the resamples. They depend only on it and on the number of rows or
+	// sentences, so two diagnoses of the same rows under one seed are paired.
+	Seed uint64
+	// Lengths, unless nil, gives the number of rows in each sentence, in order. Whole
+	// sentences are then resampled, since their words err together.
+	Lengths []int
+}
+
+// Diagnose is [Evaluate] with a bootstrap, a reliability diagram and further figures.
+func Diagnose(c Calibrator, z Logits, labels []int, options DiagnoseOptions) (Diagnosis, error) {
+	bins, lengths := cmp.Or(options.Bins, defaultBins), options.Lengths
 	rows := make([]outcome, 0, len(labels))
 	metrics, err := evaluate(c, z, labels, bins, func(confidence float64, right bool) {
 		row := outcome{confidence: confidence, unit: len(rows)}
@@ -77,7 +90,7 @@ func Diagnose(c Calibrator, z Logits, labels []int, bins int, seed uint64, lengt
 	for _, bin := range binned {
 		d.ECEFloor += expectedGap(bin) / float64(len(rows))
 	}
-	for counts := range Resamples(seed, units) {
+	for counts := range resamples(options.Seed, units) {
 		d.Replicates = append(d.Replicates, resampledECE(binned, counts))
 	}
 	shareTies(rows)

@@ -2,8 +2,8 @@ package calib_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
@@ -25,7 +25,7 @@ func TestDiagnosisAgreesWithNumPy(t *testing.T) {
 		t.Fatalf("read %d cases: %v", len(cases), err)
 	}
 	for _, c := range cases {
-		got := must(calib.Diagnose(calib.Temperature(1), c.Logits, c.Labels, c.Bins, c.Seed, c.Lengths))
+		got := must(calib.Diagnose(calib.Temperature(1), c.Logits, c.Labels, calib.DiagnoseOptions{Bins: c.Bins, Seed: c.Seed, Lengths: c.Lengths}))
 		check := func(what string, got, want, tolerance float64) {
 			if !(math.Abs(got-want) <= tolerance) {
 				t.Errorf("%s: %s is %v, want %v", c.Name, what, got, want)
@@ -53,17 +53,25 @@ func TestDiagnosisAgreesWithNumPy(t *testing.T) {
 func TestTiedRowsCountAlikeInAnyOrder(t *testing.T) {
 	z := calib.Logits{Classes: 2, Values: slices.Repeat([]float64{800, 0}, 4)} // confidence 1
 	for _, labels := range [][]int{{1, 0, 0, 0}, {0, 0, 0, -1}} {
-		d := must(calib.Diagnose(calib.Temperature(1), z, labels, 1000, 1, nil))
+		d := must(calib.Diagnose(calib.Temperature(1), z, labels, calib.DiagnoseOptions{Bins: 1000}))
 		if d.AURC != 0.25 || d.AdaptiveECE != 0.25 || d.ECEFloor != 0 || len(d.Bins) != 50 || d.Bins[49].Count != 4 {
 			t.Errorf("labels %v: AURC %v, adaptive ECE %v, floor %v, bins %v", labels, d.AURC, d.AdaptiveECE, d.ECEFloor, d.Bins)
 		}
 	}
 }
 
+func TestDiagnoseTakesTenBinsUnlessTold(t *testing.T) {
+	set := noisySet(300, 3, 0.3)
+	d := must(calib.Diagnose(calib.Temperature(1), set.Logits, set.Labels, calib.DiagnoseOptions{}))
+	if want := must(calib.Evaluate(calib.Temperature(1), set.Logits, set.Labels, 10)); d.Metrics != want || len(d.Bins) != 10 {
+		t.Errorf("got %+v in %d bins, want %+v in 10", d.Metrics, len(d.Bins), want)
+	}
+}
+
 func TestSentencesMustHoldEveryRow(t *testing.T) {
 	z := calib.Logits{Classes: 2, Values: []float64{1, 0, 0, 1}}
 	for _, lengths := range [][]int{{}, {1}, {1, 2}, {-1, 3}} {
-		if _, err := calib.Diagnose(calib.Temperature(1), z, []int{0, 1}, 10, 1, lengths); err == nil {
+		if _, err := calib.Diagnose(calib.Temperature(1), z, []int{0, 1}, calib.DiagnoseOptions{Lengths: lengths}); err == nil {
 			t.Errorf("lengths %v were accepted for 2 rows", lengths)
 		}
 	}
@@ -82,13 +90,14 @@ func TestIntervalWithoutBiasIsThePercentileInterval(t *testing.T) {
 	}
 }
 
+// A sweep diagnoses each cell, 600 of them a model by default.
 func BenchmarkDiagnose(b *testing.B) {
-	random := rand.New(rand.NewPCG(1, 1))
-	z, labels := calib.Logits{Classes: 4}, make([]int, 5000)
-	for range 4 * len(labels) {
-		z.Values = append(z.Values, 3*random.NormFloat64())
-	}
-	for b.Loop() {
-		must(calib.Diagnose(calib.Temperature(1), z, labels, 10, 1, nil))
+	for _, n := range []int{1000, 4000} {
+		b.Run(fmt.Sprint(n, " rows"), func(b *testing.B) {
+			set := noisySet(n, 6, 0.3)
+			for b.Loop() {
+				must(calib.Diagnose(calib.Temperature(1), set.Logits, set.Labels, calib.DiagnoseOptions{}))
+			}
+		})
 	}
 }

@@ -45,19 +45,23 @@
 //
 // # Detecting foreign input
 //
-// [MaxLogOdds] scores each row by its top probability, and [Aggregate.Combine]
-// makes a sentence's score from its words'. [EvaluateDetector] says how well
-// scores part in-distribution rows from others, and [BestPoint] picks ODIN's
-// setting. [Spearman] and [Buckets] show whether a score follows accuracy.
+// [MaxLogOdds] scores each row by its top probability, and [MeanLogOdds] makes
+// a sentence's score from its words'. [Energy], [MaxLogit] and [NegativeEntropy]
+// are other scores from logits. [FitMahalanobis] and [FitKNN] score the
+// [Features] that feed a model's last layer. Every score is higher for
+// in-distribution rows.
 //
-// [Energy], [MaxLogit] and [NegativeEntropy] are other scores from logits.
-// [FitMahalanobis] and [FitKNN] score the [Features] that feed a model's last
-// layer. These are no log-odds, so [Aggregate.CombineScores] combines them.
-// Every score is higher for in-distribution rows.
+// [EvaluateDetector] says how well scores part those rows from others.
+// [AUROCInterval] bounds that figure, and [ROC] traces its curve.
 //
 // # Labels
 //
 // A label is the index of the true class, from 0. The label -1 stands for a
 // class that the model lacks: such a row counts as wrong in accuracy, ECE and
 // Brier score, and is left out of NLL and of every fit.
+//
+// # Compatibility
+//
+// Later releases may add methods to [Fit] and fields to structs, so name the
+// fields in a literal. They will read every calibrator that this one saves.
 package calib

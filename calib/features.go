@@ -15,13 +15,8 @@ type Features struct {
 	Values []float64 // row-major
 }
 
-// Rows returns the number of whole rows.
-func (f Features) Rows() int {
-	if f.Width <= 0 {
-		return 0
-	}
-	return len(f.Values) / f.Width
-}
+// rows counts the rows of valid features.
+func (f Features) rows() int { return len(f.Values) / f.Width }
 
 func (f Features) row(i int) []float64 {
 	return f.Values[i*f.Width : (i+1)*f.Width]
@@ -63,7 +58,7 @@ func (f Features) scoreBlocks(width int, score func(scores []float64, block *mat
 	if f.Width != width {
 		return nil, fmt.Errorf("the features have width %d, and the detector was fitted on width %d; take both from the same model", f.Width, width)
 	}
-	scores := make([]float64, f.Rows())
+	scores := make([]float64, f.rows())
 	values := make([]float64, blockRows*width)
 	block := mat.NewDense(blockRows, width, values)
 	for start := 0; start < len(scores); start += blockRows {

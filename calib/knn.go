@@ -24,9 +24,9 @@ func FitKNN(f Features) (*KNN, error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
-	points := mat.NewDense(f.Rows(), f.Width, slices.Clone(f.Values))
+	points := mat.NewDense(f.rows(), f.Width, slices.Clone(f.Values))
 	toUnitRows(points)
-	return &KNN{known: newPointSet(points), k: int(math.Ceil(math.Sqrt(float64(f.Rows())) / 4))}, nil
+	return &KNN{known: newPointSet(points), k: int(math.Ceil(math.Sqrt(float64(f.rows())) / 4))}, nil
 }
 
 // Scores returns, for each row at length 1, the negated Euclidean distance to its k-th

@@ -16,6 +16,12 @@ type Logits struct {
 	Values  []float64 // row-major
 }
 
+// A Set is labelled rows: one label for each row of logits.
+type Set struct {
+	Logits Logits
+	Labels []int
+}
+
 // Rows returns the number of whole rows.
 func (z Logits) Rows() int {
 	if z.Classes <= 0 {

@@ -34,7 +34,7 @@ func FitMahalanobis(f Features, labels []int) (*Mahalanobis, error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
-	classes, err := rowsByClass(labels, f.Rows())
+	classes, err := rowsByClass(labels, f.rows())
 	if err != nil {
 		return nil, err
 	}

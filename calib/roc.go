@@ -37,17 +37,17 @@ type ScoreSet struct {
 	Lengths []int
 }
 
-// AUROCInterval returns a 95% bootstrap interval for the AUROC, from [Resamples] of the two
+// AUROCInterval returns a 95% bootstrap interval for the AUROC, from resamples of the two
 // sets that are independent of each other. After one sort, each takes linear time.
 func AUROCInterval(seed uint64, id, ood ScoreSet) (low, high float64, err error) {
 	ties, err := rankTies(id, ood)
 	if err != nil {
 		return 0, 0, err
 	}
-	nextOOD, stop := iter.Pull(Resamples(^seed, ood.units()))
+	nextOOD, stop := iter.Pull(resamples(^seed, ood.units()))
 	defer stop()
 	var replicates []float64
-	for idCounts := range Resamples(seed, id.units()) {
+	for idCounts := range resamples(seed, id.units()) {
 		oodCounts, _ := nextOOD()
 		replicates = append(replicates, weightedAUROC(ties, idCounts, oodCounts))
 	}

@@ -35,7 +35,7 @@ func TestAThinnedROCKeepsItsEndsAndItsArea(t *testing.T) {
 	for i := 1; i < len(fpr); i++ {
 		area += (fpr[i] - fpr[i-1]) * (tpr[i] + tpr[i-1]) / 2
 	}
-	if want, _ := calib.AUROC(id, ood); math.Abs(area-want) > 1e-3 {
+	if want := must(calib.EvaluateDetector(id, ood)).AUROC; math.Abs(area-want) > 1e-3 {
 		t.Errorf("the area is %v, want %v", area, want)
 	}
 }

@@ -11,12 +11,6 @@ const (
 	sampleFrom = 8
 )
 
-// A Set is labelled rows: one label for each row of logits.
-type Set struct {
-	Logits Logits
-	Labels []int
-}
-
 // A part is a set whose rows each count weight times.
 type part struct {
 	Set

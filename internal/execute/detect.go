@@ -9,6 +9,7 @@ import (
 
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/internal/predictions"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -51,14 +52,14 @@ func scoreSets(ctx context.Context, scorer grid.Scorer, in grid.Inputs, sets ...
 			return nil, point, err
 		}
 		if set.Labelled {
-			results[i].itemAccuracy, results[i].accuracy = accuracies(set, calib.Aggregate(scorer.Aggregate))
+			results[i].itemAccuracy, results[i].accuracy = accuracies(set, oodeval.Aggregate(scorer.Aggregate))
 		}
 	}
 	return results, point, nil
 }
 
 // accuracies judges the unperturbed predictions: ODIN changes the confidence, not the answer.
-func accuracies(set *predictions.Set, aggregate calib.Aggregate) (ofItems []float64, ofRows *float64) {
+func accuracies(set *predictions.Set, aggregate oodeval.Aggregate) (ofItems []float64, ofRows *float64) {
 	right := make([]float64, len(set.Labels))
 	for i, label := range set.Labels {
 		if floats.MaxIdx(set.Logits.Row(i)) == label {
@@ -66,7 +67,7 @@ func accuracies(set *predictions.Set, aggregate calib.Aggregate) (ofItems []floa
 		}
 	}
 	ofRows = new(stat.Mean(right, nil))
-	if aggregate == calib.Sentence || aggregate == calib.Token {
+	if aggregate == oodeval.Sentence || aggregate == oodeval.Token {
 		return right, ofRows
 	}
 	for _, length := range set.Lengths {
@@ -123,7 +124,7 @@ func histogram(scores, edges []float64) []int {
 
 // bySentence keeps a sentence's words together in a bootstrap, since their scores are not independent.
 func (s scored) bySentence(aggregate string) calib.ScoreSet {
-	if calib.Aggregate(aggregate) == calib.Token {
+	if oodeval.Aggregate(aggregate) == oodeval.Token {
 		return calib.ScoreSet{Scores: s.scores, Lengths: s.Lengths}
 	}
 	return calib.ScoreSet{Scores: s.scores}
@@ -153,7 +154,7 @@ func judge(scorer grid.Scorer, point grid.Point, id, ood scored) (jobs.DetectorS
 }
 
 func spearman(x, y []float64) *float64 {
-	if rho, defined := calib.Spearman(x, y); defined {
+	if rho, defined := oodeval.Spearman(x, y); defined {
 		return &rho
 	}
 	return nil
@@ -168,7 +169,7 @@ func fillBuckets(ctx context.Context, spec *grid.BucketsSpec, in grid.Inputs) ([
 	for _, set := range sets {
 		pooled = append(pooled, set.scores...)
 	}
-	bucketOf := calib.Buckets(pooled, grid.BucketCount)
+	bucketOf := oodeval.Buckets(pooled, grid.BucketCount)
 	buckets := make([][]jobs.BucketScores, grid.BucketCount)
 	for _, set := range sets {
 		var members [grid.BucketCount][]float64

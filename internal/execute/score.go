@@ -71,7 +71,8 @@ func scoreCell(ctx context.Context, spec *grid.CellSpec, in grid.Inputs) (*grid.
 	if err != nil {
 		return nil, err
 	}
-	diagnosis, err := calib.Diagnose(calibrator, target.Logits, target.Labels, spec.Bins, uint64(spec.Resampling), target.Lengths)
+	diagnosis, err := calib.Diagnose(calibrator, target.Logits, target.Labels,
+		calib.DiagnoseOptions{Bins: spec.Bins, Seed: uint64(spec.Resampling), Lengths: target.Lengths})
 	if err != nil {
 		return nil, err
 	}

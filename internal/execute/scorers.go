@@ -7,6 +7,7 @@ import (
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/internal/predictions"
 )
@@ -25,7 +26,7 @@ func scoreSet(ctx context.Context, scorer grid.Scorer, in grid.Inputs, index int
 	default:
 		return nil, nil, errNoDetector(scorer.Detector)
 	}
-	ofItems, err = calib.Aggregate(scorer.Aggregate).CombineScores(ofRows, set.Lengths)
+	ofItems, err = oodeval.Aggregate(scorer.Aggregate).CombineScores(ofRows, set.Lengths)
 	return ofItems, ofRows, err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/internal/predictions"
 )
 
@@ -19,11 +20,11 @@ func search(ctx context.Context, spec *grid.SearchSpec, in grid.Inputs) (*grid.S
 		return nil, err
 	}
 	width := len(spec.Temperatures)
-	points := make([]calib.GridPoint, len(val))
+	points := make([]oodeval.GridPoint, len(val))
 	for i, auroc := range val {
-		points[i] = calib.GridPoint{Epsilon: spec.Epsilons[i/width], Temperature: spec.Temperatures[i%width], AUROC: auroc}
+		points[i] = oodeval.GridPoint{Epsilon: spec.Epsilons[i/width], Temperature: spec.Temperatures[i%width], AUROC: auroc}
 	}
-	best := calib.BestPoint(points)
+	best := oodeval.BestPoint(points)
 	return &grid.Search{Val: val, Test: test, TruncatedRows: valCut + testCut,
 		Best: grid.Point{Epsilon: points[best].Epsilon, Temperature: points[best].Temperature, TemperatureIndex: best % width}}, nil
 }
@@ -49,9 +50,11 @@ func gridAUROCs(ctx context.Context, spec *grid.SearchSpec, in grid.Inputs, id, 
 					return nil, 0, err
 				}
 			}
-			if aurocs[e*len(spec.Temperatures)+t], err = calib.AUROC(scores[0], scores[1]); err != nil {
+			detection, err := calib.EvaluateDetector(scores[0], scores[1])
+			if err != nil {
 				return nil, 0, err
 			}
+			aurocs[e*len(spec.Temperatures)+t] = detection.AUROC
 		}
 		if ctx.Err() != nil {
 			return nil, 0, ctx.Err()
@@ -68,6 +71,6 @@ func odinScores(set *predictions.Set, point grid.Point, aggregate string) (ofIte
 		return nil, nil, err
 	}
 	ofRows = calib.MaxLogOdds(logits, calib.Temperature(point.Temperature))
-	ofItems, err = calib.Aggregate(aggregate).Combine(ofRows, set.Lengths)
+	ofItems, err = oodeval.Aggregate(aggregate).Combine(ofRows, set.Lengths)
 	return ofItems, ofRows, err
 }

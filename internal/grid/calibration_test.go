@@ -42,7 +42,7 @@ func diagnoseCells(t *testing.T, plan *grid.Plan) (map[grid.Key][]byte, map[floa
 		for range 2 * len(labels) {
 			z.Values = append(z.Values, 2*random.NormFloat64())
 		}
-		d, err := calib.Diagnose(calib.Temperature(1), z, labels, spec.Bins, uint64(spec.Resampling), nil)
+		d, err := calib.Diagnose(calib.Temperature(1), z, labels, calib.DiagnoseOptions{Bins: spec.Bins, Seed: uint64(spec.Resampling)})
 		if err != nil {
 			t.Fatal(err)
 		}

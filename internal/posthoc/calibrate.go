@@ -219,7 +219,7 @@ func (d *calibrationData) score(o *outcome, calibrator calib.Calibrator, bins in
 	case labels == nil:
 		s.N = new(d.target.Rows())
 	case intervals:
-		diagnosis, err := calib.Diagnose(calibrator, z, labels, bins, bootstrapSeed, nil)
+		diagnosis, err := calib.Diagnose(calibrator, z, labels, calib.DiagnoseOptions{Bins: bins, Seed: bootstrapSeed})
 		if err != nil {
 			return err
 		}

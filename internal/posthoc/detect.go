@@ -11,6 +11,7 @@ import (
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/logitfile"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/internal/table"
 )
 
@@ -112,17 +113,17 @@ func (d Detection) odinTemperature(idVal, oodVal *input) (calib.Temperature, err
 	} else if temperatures == nil {
 		temperatures = grid.ODINTemperatures()
 	}
-	points := make([]calib.GridPoint, len(temperatures))
-	err := inParallel(len(points), func(i int) (err error) {
+	points := make([]oodeval.GridPoint, len(temperatures))
+	err := inParallel(len(points), func(i int) error {
 		t := calib.Temperature(temperatures[i])
-		points[i].Temperature = temperatures[i]
-		points[i].AUROC, err = calib.AUROC(calib.MaxLogOdds(idVal.Logits, t), calib.MaxLogOdds(oodVal.Logits, t))
+		detection, err := calib.EvaluateDetector(calib.MaxLogOdds(idVal.Logits, t), calib.MaxLogOdds(oodVal.Logits, t))
+		points[i] = oodeval.GridPoint{Temperature: temperatures[i], AUROC: detection.AUROC}
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	return calib.Temperature(points[calib.BestPoint(points)].Temperature), nil
+	return calib.Temperature(points[oodeval.BestPoint(points)].Temperature), nil
 }
 
 func detectorScores(detector string, t calib.Temperature, z calib.Logits) []float64 {
@@ -182,7 +183,7 @@ func (g graded) accuracy() *float64 {
 }
 
 func (g graded) spearman() *float64 {
-	if rho, defined := calib.Spearman(g.scores, g.right); defined {
+	if rho, defined := oodeval.Spearman(g.scores, g.right); defined {
 		return &rho
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/oodeval"
 	"github.com/calgrid/calgrid/jobs"
 )
 
@@ -40,7 +40,7 @@ func (m *modelFigures) addDetection() {
 func (c comparisonFigures) add(kind Kind, title, caption string, ch chart, nameParts ...string) {
 	prefix := []string{c.OOD}
 	title += ": " + c.OOD
-	if c.Aggregate != string(calib.Sentence) {
+	if c.Aggregate != string(oodeval.Sentence) {
 		prefix, title = append(prefix, c.Aggregate), title+" ("+c.Aggregate+")"
 	}
 	c.modelFigures.add(kind, title, caption, ch, append(prefix, nameParts...)...)
