@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +21,17 @@ import (
 // The states of a check.
 const (
 	checkOK      = "ok"
-	checkLater   = "missing" // and mends itself on first use
+	checkLater   = "missing" // but fetched on first use, or needed only where there is a GPU
 	checkProblem = "problem"
 )
+
+// A doctorCheck is one row of doctor's table.
+type doctorCheck struct {
+	name, state, detail string
+	commands            []string // that mend it
+}
+
+func isProblem(check doctorCheck) bool { return check.state == checkProblem }
 
 func doctorCommand() *cobra.Command {
 	var device deviceFlags
@@ -34,28 +46,9 @@ func doctorCommand() *cobra.Command {
 					return err
 				}
 			}
-			checks, healthy := table.New("check,state,detail"), true
-			add := func(check, state, detail string) {
-				checks.Add(check, state, detail)
-				healthy = healthy && state != checkProblem
-			}
-			add("calgrid", checkOK, fmt.Sprintf("%s, %s, %s/%s", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH))
-			add("hardware", checkOK, fmt.Sprintf("%d cores, %d visible NVIDIA GPUs", runtime.GOMAXPROCS(0), ort.VisibleGPUs()))
-			state, detail := checkRuntime(cmd, device.options(cmd))
-			add("ONNX Runtime", state, detail)
-			if cache, err := os.UserCacheDir(); err != nil {
-				add("cache", checkProblem, err.Error()+": set HOME or XDG_CACHE_HOME")
-			} else {
-				add("cache", checkOK, cache)
-			}
-
-			var err error
-			if format == formatJSON {
-				err = writeJSON(cmd.OutOrStdout(), checks)
-			} else {
-				err = writeTables(cmd.OutOrStdout(), format, checks)
-			}
-			if err == nil && !healthy {
+			checks := checkMachine(cmd.Context(), device.options(cmd))
+			err := writeChecks(cmd.OutOrStdout(), format, checks)
+			if err == nil && slices.ContainsFunc(checks, isProblem) {
 				return errors.New("a check found a problem: its detail gives the remedy")
 			}
 			return err
@@ -67,28 +60,96 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
+func checkMachine(ctx context.Context, options ort.Options) []doctorCheck {
+	gpus := ort.VisibleGPUs()
+	cuda := checkCUDA(ctx, options.Library, strings.HasPrefix(options.Device, "cuda") || gpus > 0 && options.Device != "cpu")
+	if gpus > 0 && slices.ContainsFunc(cuda, isProblem) {
+		options.Device = "cpu" // trying the GPU would say the same again, or fetch a CUDA build
+	}
+	return slices.Concat([]doctorCheck{
+		{name: "calgrid", state: checkOK, detail: fmt.Sprintf("%s, %s, %s/%s", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)},
+		{name: "hardware", state: checkOK, detail: fmt.Sprintf("%d cores, %d visible NVIDIA GPUs", runtime.GOMAXPROCS(0), gpus)},
+		checkRuntime(ctx, options),
+	}, cuda, []doctorCheck{checkCache()})
+}
+
 // checkRuntime loads the library if there is one. It fetches nothing.
-func checkRuntime(cmd *cobra.Command, options ort.Options) (state, detail string) {
-	path, source, err := ort.Locate(options.Library)
+func checkRuntime(ctx context.Context, options ort.Options) doctorCheck {
+	row := func(state, detail string) doctorCheck {
+		return doctorCheck{name: "ONNX Runtime", state: state, detail: detail}
+	}
+	path, source, err := ort.Locate(ctx, options.Library)
 	if errors.Is(err, ort.ErrNotFound) {
 		for _, program := range []string{"pip", "pip3", "python3", "npm"} {
 			if _, err := exec.LookPath(program); err == nil {
-				return checkLater, "not installed yet: the first run fetches it with " + program
+				return row(checkLater, "not installed yet: the first run fetches it with "+program)
 			}
 		}
-		return checkProblem, "not installed, and there is no pip or npm to fetch it with: install one of them, or name the library with --ort-lib"
+		return row(checkProblem, "not installed, and there is no pip or npm to fetch it with: install one of them, or name the library with --ort-lib")
 	} else if err != nil {
-		return checkProblem, err.Error()
+		return row(checkProblem, err.Error())
 	}
 	options.Strict = true
-	loaded, err := ort.Open(cmd.Context(), options)
+	loaded, err := ort.Open(ctx, options)
 	if err != nil {
-		return checkProblem, err.Error()
+		return row(checkProblem, err.Error())
 	}
 	if loaded.Library() == path {
 		path += " (" + source + ")"
 	} else {
 		path = loaded.Library()
 	}
-	return checkOK, fmt.Sprintf("%s on %s, from %s", loaded.Version(), loaded.Device(), path)
+	return row(checkOK, fmt.Sprintf("%s on %s, from %s", loaded.Version(), loaded.Device(), path))
+}
+
+// checkCUDA also checks a CUDA build that this machine will not use, since a
+// login node shares its files with the nodes that will.
+func checkCUDA(ctx context.Context, library string, needed bool) []doctorCheck {
+	findings, err := ort.CheckCUDA(ctx, library)
+	switch {
+	case err != nil && needed:
+		return []doctorCheck{{name: "CUDA", state: checkProblem, detail: err.Error()}}
+	case err != nil:
+		return []doctorCheck{{name: "CUDA", state: checkOK, detail: "not needed here; `calgrid doctor --fetch cuda` prepares for machines with a GPU"}}
+	}
+	checks := make([]doctorCheck, len(findings))
+	for i, finding := range findings {
+		checks[i] = doctorCheck{finding.Subject, checkOK, finding.Detail, finding.Commands}
+		if finding.Missing && needed {
+			checks[i].state = checkProblem
+		} else if finding.Missing {
+			checks[i].state = checkLater
+		}
+	}
+	return checks
+}
+
+func checkCache() doctorCheck {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return doctorCheck{name: "cache", state: checkProblem, detail: err.Error() + ": set HOME or XDG_CACHE_HOME"}
+	}
+	return doctorCheck{name: "cache", state: checkOK, detail: cache}
+}
+
+// writeChecks gives people the commands below the table, which would wrap them.
+// For scripts they are further lines of the detail.
+func writeChecks(w io.Writer, format string, checks []doctorCheck) error {
+	rows, below := table.New("check,state,detail"), ""
+	for _, check := range checks {
+		if format != formatTable {
+			check.detail = strings.Join(append([]string{check.detail}, check.commands...), "\n")
+		} else if len(check.commands) > 0 {
+			below += fmt.Sprintf("\nTo supply the %s:\n  %s\n", check.name, strings.Join(check.commands, "\n  "))
+		}
+		rows.Add(check.name, check.state, check.detail)
+	}
+	if format == formatJSON {
+		return writeJSON(w, rows)
+	}
+	if err := writeTables(w, format, rows); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, table.Printable(below))
+	return err
 }

@@ -2,6 +2,7 @@ package ort
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,7 +62,8 @@ func chooseGPU(device string, visible int) (gpu int, required bool, err error) {
 	}
 	if visible == 0 {
 		return noGPU, false, fmt.Errorf("device %s was asked for, but no NVIDIA GPU is visible: "+
-			"check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu", device)
+			"check that NVIDIA's driver is installed, that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES "+
+			"does not hide it (`calgrid doctor` shows what else is missing), or use --device cpu", device)
 	}
 	if gpu >= visible {
 		return noGPU, false, fmt.Errorf("device %s was asked for, but the last visible GPU is cuda:%d: "+
@@ -76,27 +78,46 @@ func (rt *Runtime) settleDevice(ctx context.Context, strict bool) error {
 	if !rt.IsCUDA() {
 		return nil
 	}
-	err := rt.probe(ctx)
+	commands, err := rt.tryGPU(ctx)
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if hasCUDAProvider(rt.library) {
-		err = fmt.Errorf("ONNX Runtime %s cannot use %s (%w): put the CUDA and cuDNN libraries "+
-			"that it names on LD_LIBRARY_PATH, or use --device cpu", rt.version, rt.Device(), err)
-	} else {
-		err = fmt.Errorf("%s is visible, but %s is built without CUDA: "+
-			"run `calgrid doctor --fetch cuda`, or use --device cpu", rt.Device(), rt.library)
-	}
-	if strict {
-		return err
+	err = fmt.Errorf("ONNX Runtime %s cannot use %s: %w", rt.version, rt.Device(), err)
+	switch {
+	case strict && len(commands) > 0:
+		return fmt.Errorf("%w\nUse --device cpu, or supply the libraries with:\n  %s", err, strings.Join(commands, "\n  "))
+	case strict:
+		return fmt.Errorf("%w; or use --device cpu", err)
+	case len(commands) > 0:
+		err = fmt.Errorf("%w; `calgrid doctor` gives the commands that supply the libraries", err)
 	}
 	rt.Notify("using the CPU: " + err.Error())
 	rt.use(noGPU)
 	return nil
 }
 
-// probe runs a graph of one node, since a missing driver or card shows only
-// when a session starts.
+// tryGPU says why the GPU is unusable, with the commands that would help. The probe alone
+// would name only the first missing library, and none that is opened later.
+func (rt *Runtime) tryGPU(ctx context.Context) (commands []string, err error) {
+	findings, err := checkCUDA(ctx, rt.library)
+	if err != nil {
+		return nil, err
+	}
+	var problems []string
+	for _, finding := range findings {
+		if finding.Missing {
+			problems = append(problems, finding.Detail)
+			commands = append(commands, finding.Commands...)
+		}
+	}
+	if len(problems) > 0 {
+		return commands, errors.New(strings.Join(problems, "; "))
+	}
+	return nil, rt.probe(ctx)
+}
+
+// probe runs a graph of one node, since a card that is full, busy or
+// unsupported shows only then.
 func (rt *Runtime) probe(ctx context.Context) error {
 	session, err := rt.NewSession(unaryGraph("Neg", elementFloat32), "", []string{"x"}, []string{"y"})
 	if err != nil {

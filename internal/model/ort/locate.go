@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // oldestVersion is the first release with the C API that the binding asks for.
@@ -39,15 +37,20 @@ type candidate struct {
 // Locate returns the library that [Open] would try first with the device
 // "auto", and a phrase that says where it comes from. It neither loads nor
 // fetches anything. With nothing to find, the error is [ErrNotFound].
-func Locate(library string) (path, source string, err error) {
-	if library != "" {
-		path, err = explicitLibrary(library)
-		return path, "--ort-lib", err
+func Locate(ctx context.Context, library string) (path, source string, err error) {
+	found, err := locate(ctx, library, VisibleGPUs() > 0)
+	return found.path, found.source, err
+}
+
+func locate(ctx context.Context, explicit string, preferCUDA bool) (candidate, error) {
+	if explicit != "" {
+		path, err := explicitLibrary(explicit)
+		return candidate{path, "--ort-lib"}, err
 	}
-	for found := range candidates(context.Background(), VisibleGPUs() > 0) {
-		return found.path, found.source, nil
+	for found := range candidates(ctx, preferCUDA) {
+		return found, nil
 	}
-	return "", "", fmt.Errorf("%w: calgrid fetches it on first use, or now with `calgrid doctor --fetch cpu`", ErrNotFound)
+	return candidate{}, ErrNotFound
 }
 
 func explicitLibrary(name string) (string, error) {
@@ -113,28 +116,6 @@ func searchFolders(ctx context.Context) iter.Seq2[string, string] {
 	}
 }
 
-// pythonPackage returns the folder of the active Python's onnxruntime, or "".
-func pythonPackage(ctx context.Context) string {
-	// The script imports nothing from the working directory, nor the package itself.
-	const script = `import sys
-sys.path = [p for p in sys.path if p]
-import importlib.util
-print(importlib.util.find_spec("onnxruntime").submodule_search_locations[0])`
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	for _, python := range []string{"python3", "python"} {
-		if _, err := exec.LookPath(python); err != nil {
-			continue
-		}
-		out, err := exec.CommandContext(ctx, python, "-c", script).Output()
-		if err != nil {
-			return ""
-		}
-		return strings.TrimSpace(string(out))
-	}
-	return ""
-}
-
 // newestIn returns the newest library in folder, or "". It passes over those
 // whose names show that they are too old.
 func newestIn(folder string) string {
@@ -177,9 +158,12 @@ func parseVersion(text string) []int {
 	return version
 }
 
-func hasCUDAProvider(library string) bool {
-	return isFile(filepath.Join(filepath.Dir(library), "libonnxruntime_providers_cuda.so"))
+// cudaProvider is where a CUDA build keeps the part of it that needs NVIDIA's libraries.
+func cudaProvider(library string) string {
+	return filepath.Join(filepath.Dir(library), "libonnxruntime_providers_cuda.so")
 }
+
+func hasCUDAProvider(library string) bool { return isFile(cudaProvider(library)) }
 
 // resolve follows links, because the library seeks its providers beside the name it was loaded by.
 func resolve(path string) (string, error) {

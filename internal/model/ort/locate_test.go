@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -39,18 +40,32 @@ func write(t *testing.T, folder, name, content string) string {
 	return path
 }
 
+// compileLibrary builds a shared library from C. It is linked to the given others, and needs them.
+func compileLibrary(t *testing.T, folder, name, source string, needs ...string) string {
+	t.Helper()
+	library := write(t, folder, name, "")
+	args := []string{"-shared", "-fPIC", "-o", library, write(t, t.TempDir(), "library.c", source)}
+	if runtime.GOOS == "linux" {
+		args = append(args, "-Wl,-soname,"+name+",--no-as-needed")
+	}
+	if out, err := exec.CommandContext(t.Context(), "cc", append(args, needs...)...).CombinedOutput(); err != nil {
+		testenv.Unavailable(t, "needs a C compiler named cc: "+string(out))
+	}
+	return library
+}
+
 func TestLocateOrder(t *testing.T) {
 	home := bareMachine(t)
 	expect := func(explicit, wantPath, wantSource string) {
 		t.Helper()
-		if path, source, err := Locate(explicit); err != nil || path != wantPath || !strings.Contains(source, wantSource) {
+		if path, source, err := Locate(t.Context(), explicit); err != nil || path != wantPath || !strings.Contains(source, wantSource) {
 			t.Errorf("found %s in %s (%v), want %s in %s", path, source, err, wantPath, wantSource)
 		}
 	}
 	t.Setenv("LD_LIBRARY_PATH", filepath.Join(home, "lib"))
 	write(t, home, "lib/libonnxruntime.so.1.9.0", "")
 	write(t, home, "lib/libonnxruntime_providers_shared.so", "")
-	if _, _, err := Locate(""); !errors.Is(err, ErrNotFound) {
+	if _, _, err := Locate(t.Context(), ""); !errors.Is(err, ErrNotFound) {
 		t.Errorf("with only an old library, got %v", err)
 	}
 
@@ -77,9 +92,9 @@ func TestLocateOrder(t *testing.T) {
 		t.Errorf("with a GPU the order is %v, want the CUDA build first of three", forCUDA)
 	}
 
-	_, _, err = Locate(filepath.Join(home, "absent"))
+	_, _, err = Locate(t.Context(), filepath.Join(home, "absent"))
 	wantError(t, err, "--ort-lib", "absent")
-	_, _, err = Locate(t.TempDir())
+	_, _, err = Locate(t.Context(), t.TempDir())
 	wantError(t, err, "holds no libonnxruntime")
 }
 
@@ -99,15 +114,7 @@ func TestUnusableLibraries(t *testing.T) {
 		wantError(t, err, os.Getenv("TEST_PROBLEM"), "doctor --fetch")
 		return
 	}
-	compile := func(source string) string {
-		dir := t.TempDir()
-		library := filepath.Join(dir, "library.so")
-		out, err := exec.CommandContext(t.Context(), "cc", "-shared", "-fPIC", "-o", library, write(t, dir, "library.c", source)).CombinedOutput()
-		if err != nil {
-			testenv.Unavailable(t, "needs a C compiler named cc: "+string(out))
-		}
-		return library
-	}
+	compile := func(source string) string { return compileLibrary(t, t.TempDir(), "library.so", source) }
 	// An old library answers a request for a newer API with NULL.
 	const old = `static void *api(unsigned version) { return 0; }
 		static const char *version(void) { return "1.16.0"; }

@@ -1,0 +1,145 @@
+package ort
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Some releases open these only when a graph first needs them, which may be hours into a sweep.
+const (
+	cudnnLibrary  = "libcudnn.so.9"
+	driverLibrary = "libcuda.so.1"
+)
+
+// oldestDrivers gives the first release of NVIDIA's Linux driver that runs each major version of CUDA.
+var oldestDrivers = map[int]int{11: 450, 12: 525, 13: 580}
+
+// A Finding is the state of one thing that a CUDA build of ONNX Runtime needs.
+type Finding struct {
+	Subject string
+	Missing bool
+	// Detail is one line that can be read without the subject.
+	Detail string
+	// Commands, run in order in a POSIX shell, supply what is missing.
+	Commands []string
+}
+
+// CheckCUDA looks for all that the CUDA build which [Open] would use needs. It
+// loads and fetches nothing, and needs no GPU. If there is no such build, the
+// error says how to get one. The argument is [Options.Library].
+func CheckCUDA(ctx context.Context, library string) ([]Finding, error) {
+	found, err := locate(ctx, library, true)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil, errors.New("no CUDA build of ONNX Runtime is installed: " + howToGetCUDABuild())
+	case err != nil:
+		return nil, err
+	}
+	return checkCUDA(ctx, found.path)
+}
+
+func howToGetCUDABuild() string {
+	if len(pins[flavourCUDA+" "+platform]) == 0 {
+		return "calgrid knows no package of one for " + platform + ", so install your own and name it with --ort-lib"
+	}
+	return "run `calgrid doctor --fetch cuda`, and leave out --ort-lib if you set it"
+}
+
+func checkCUDA(ctx context.Context, library string) ([]Finding, error) {
+	if !hasCUDAProvider(library) {
+		return nil, fmt.Errorf("%s is built without CUDA: %s", library, howToGetCUDABuild())
+	}
+	needs, err := traceDependencies(ctx, cudaProvider(library), cudnnLibrary, driverLibrary)
+	if err != nil {
+		// A build may work although it cannot be examined, so this stops nothing.
+		return []Finding{{Subject: "CUDA libraries", Detail: "not checked: " + err.Error()}}, nil
+	}
+	cuda := 0
+	if runtime, ok := findDependency(needs, "libcudart"); ok {
+		cuda = runtime.major()
+	}
+	if _, ok := findDependency(needs, "libcudnn"); !ok {
+		needs = append(needs, dependency{name: cudnnLibrary})
+	}
+	driver, _ := findDependency(needs, "libcuda")
+	// ONNX Runtime loads its own parts from its folder, without the loader's search.
+	needs = slices.DeleteFunc(needs, func(d dependency) bool {
+		return d.name == driverLibrary || strings.HasPrefix(d.name, "libonnxruntime")
+	})
+	return []Finding{checkLibraries(ctx, needs, cuda), checkDriver(driver.path, cuda)}, nil
+}
+
+// stem is the name without its suffix and version, such as libcudart.
+func (d dependency) stem() string {
+	stem, _, _ := strings.Cut(d.name, ".so")
+	return stem
+}
+
+// major is the first number after ".so" in the name, or 0.
+func (d dependency) major() int {
+	_, suffix, _ := strings.Cut(d.name, ".so")
+	return append(parseVersion(suffix), 0)[0]
+}
+
+func findDependency(needs []dependency, stem string) (dependency, bool) {
+	i := slices.IndexFunc(needs, func(d dependency) bool { return d.stem() == stem })
+	if i < 0 {
+		return dependency{}, false
+	}
+	return needs[i], true
+}
+
+func checkLibraries(ctx context.Context, needs []dependency, cuda int) Finding {
+	var missing, folders []string
+	for _, d := range needs {
+		_, fromNVIDIA := nvidiaComponents[d.stem()]
+		if d.path == "" && !slices.Contains(missing, d.name) {
+			missing = append(missing, d.name)
+		} else if d.path != "" && fromNVIDIA {
+			folders = appendNew(folders, filepath.Dir(d.path))
+		}
+	}
+	finding := Finding{Subject: "CUDA libraries", Missing: len(missing) > 0}
+	if finding.Missing {
+		finding.Detail = fmt.Sprintf("this build needs CUDA %d and cuDNN, and LD_LIBRARY_PATH lacks %s", cuda, strings.Join(missing, ", "))
+		finding.Commands = supplyCommands(ctx, needs, cuda)
+	} else {
+		finding.Detail = fmt.Sprintf("CUDA %d and cuDNN, from %s", cuda, strings.Join(folders, ", "))
+	}
+	return finding
+}
+
+// checkDriver reads the version from the name of the file behind libcuda.so.1. That
+// counts, and not the kernel module's, where NVIDIA's compatibility package is in use.
+func checkDriver(path string, cuda int) Finding {
+	const subject = "NVIDIA driver"
+	oldest, known := oldestDrivers[cuda]
+	needed := fmt.Sprintf("CUDA %d needs NVIDIA's driver", cuda)
+	if known {
+		needed += fmt.Sprintf(" %d or later", oldest)
+	}
+	if path == "" {
+		return Finding{Subject: subject, Missing: true, Detail: needed + " on each machine with a GPU, and this one has no " +
+			driverLibrary + ": install the driver, or start the container with GPU access"}
+	}
+	if file, err := resolve(path); err == nil {
+		path = file
+	}
+	// Under WSL the name has no version but the 1 of the interface.
+	if release := (dependency{name: filepath.Base(path)}).major(); release > 1 && release < oldest {
+		return Finding{Subject: subject, Missing: true, Detail: fmt.Sprintf("%s, and this machine has %d (%s): "+
+			"update the driver, or name a build of ONNX Runtime for an older CUDA with --ort-lib", needed, release, path)}
+	}
+	return Finding{Subject: subject, Detail: path}
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
