@@ -11,6 +11,8 @@ type Tables struct {
 	ODINGrid    []ODINGridRow    `json:"odin_grid"`
 	OOD         []OODRow         `json:"ood"`
 	Buckets     []BucketRow      `json:"buckets"`
+	// Precision is empty unless a model ran in a reduced precision.
+	Precision []PrecisionRow `json:"precision,omitempty"`
 }
 
 // Clean is the noise of a [Set] whose text is unchanged.

@@ -30,8 +30,13 @@ func planCommand() *cobra.Command {
 				return err
 			}
 			if !target.remote(cmd) {
-				if _, err := device.open(cmd); err != nil {
+				runtime, err := device.open(cmd)
+				if err != nil {
 					return err
+				}
+				// Only a warning, since a sweep is often planned on one machine and run on another.
+				if err := checkSweepPrecision(runtime, staged.Sweep); err != nil {
+					warn(err.Error())
 				}
 			}
 			plan, err := grid.Expand(staged.Sweep)

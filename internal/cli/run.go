@@ -107,6 +107,11 @@ func (f *runFlags) runHere(cmd *cobra.Command, staged *stage.Staged) (err error)
 		if err != nil {
 			return err
 		}
+		if err := checkSweepPrecision(runtime, staged.Sweep); err != nil && options.Listen == "" {
+			return err
+		} else if err != nil {
+			warn(err.Error() + "; as it is, those jobs wait for workers that join")
+		}
 		executor := execute.New(runtime)
 		defer executor.Close()
 		options.Executor, where = executor, executor.Device()+" with "+report.Count(runtime.Threads(), "thread", "threads")

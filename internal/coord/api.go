@@ -1,6 +1,7 @@
 package coord
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -123,7 +124,7 @@ func serveSweep(l *leader, r *http.Request) (any, error) {
 		}
 	}
 	status, err := l.await(r.Context(), r.PathValue("id"), min(patience, maxWait))
-	status.Holdup = l.replicas.holdup()
+	status.Holdup = cmp.Or(l.replicas.holdup(), status.Holdup)
 	return status, err
 }
 

@@ -73,8 +73,8 @@ type claims struct {
 	suspects map[grid.Key]bool // were on a worker when it was lost
 }
 
-// lane queues a sweep's ready jobs for one model. The job at the head of each
-// queue is always in that queue's phase; others may have left it since.
+// lane queues a sweep's ready jobs for one model in one precision. The job at the
+// head of each queue is always in that queue's phase; others may have left it since.
 type lane struct {
 	model, precision string
 	shared, alone    []int32

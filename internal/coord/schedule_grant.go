@@ -66,7 +66,9 @@ func (l *leader) fillLocked(worker *session) (grants [][]byte) {
 		}
 		// A job may wait for a slot, fetching its blobs, only while there are plenty
 		// for the others: the last ones go to whoever is free first.
-		if slots := worker.poll.Slots; busy+len(grants) >= slots && next.board.count[ready] < slots*len(l.workers) {
+		slots := worker.poll.Slots
+		waits := busy+len(grants) >= slots
+		if waits && next.board.count[ready] < slots*len(l.workers) || !waits && worker.isOnAnotherModel(next) {
 			break
 		}
 		if grant, ok := l.grantLocked(worker, next); ok {
@@ -77,6 +79,26 @@ func (l *leader) fillLocked(worker *session) (grants [][]byte) {
 		}
 	}
 	return grants
+}
+
+// isOnAnotherModel reports whether the worker still computes for a job's sweep, and with none but other
+// models. The job could only wait for that to end, or get in first and cost two needless loads.
+func (s *session) isOnAnotherModel(next choice) (other bool) {
+	b := next.board
+	wanted := b.Model(int(next.job))
+	if wanted == "" {
+		return false
+	}
+	for _, held := range s.leases {
+		if i, found := b.Find(held.Key); found && !held.ending && held.Sweep == b.sweep.ID {
+			model := b.Model(int(i))
+			if model == wanted {
+				return false
+			}
+			other = other || model != ""
+		}
+	}
+	return other
 }
 
 // grantLocked leases a job and encodes its link.Grant, or fails a job that cannot be sent.
@@ -99,7 +121,7 @@ func (l *leader) nextJobLocked(worker *session) (choice, bool) {
 	}
 	empty := len(worker.leases) == 0
 	to := offer{models: worker.poll.Models, precisions: worker.poll.Precisions, takesAlone: empty || l.draining == nil}
-	if l.config.Local {
+	if l.config.Local && l.net == nil {
 		// No other worker will come: an error from this one beats waiting for ever.
 		to.precisions = nil
 	}

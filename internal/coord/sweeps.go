@@ -164,7 +164,9 @@ func (l *leader) boardStatus(id string) (link.SweepStatus, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if b := l.boards[id]; b != nil {
-		return b.status(), true
+		status := b.status()
+		status.Holdup = l.precisionHoldupLocked(b)
+		return status, true
 	}
 	return link.SweepStatus{}, false
 }

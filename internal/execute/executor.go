@@ -60,6 +60,8 @@ func (e *Executor) Run(ctx context.Context, job grid.Job, in grid.Inputs) ([]byt
 		return encodeScore(scoreCell(ctx, spec.Cell, in))
 	case spec.Shift != nil:
 		return encodeScore(measureShift(ctx, spec.Shift, in))
+	case spec.SelfCheck != nil:
+		return encodeScore(selfCheck(ctx, spec.SelfCheck, in))
 	case spec.Search != nil:
 		return encodeScore(search(ctx, spec.Search, in))
 	case spec.Detect != nil:
@@ -109,4 +111,12 @@ func decodeResult[T any](ctx context.Context, in grid.Inputs, key grid.Key) (val
 		return value, err
 	}
 	return payload.Decode[T](data)
+}
+
+func decodeArrays(ctx context.Context, in grid.Inputs, key grid.Key) (payload.Arrays, error) {
+	data, err := in.Result(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return payload.DecodeArrays(data)
 }

@@ -9,14 +9,14 @@ import (
 )
 
 func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inputs) (payload.Arrays, error) {
-	shard, err := decodeBlob[payload.Shard](ctx, in, spec.Shard)
+	arrays := payload.Arrays{}
+	rows, err := readInput(ctx, spec, in, arrays)
 	if err != nil {
 		return nil, err
 	}
-	arrays := payload.Arrays{}
-	arrays.SetCount(payload.UnchangedRows, len(shard.Rows))
+	arrays.SetCount(payload.UnchangedRows, len(rows))
 	if spec.Noise != nil {
-		if err := addNoise(ctx, spec, in, shard.Rows, arrays); err != nil {
+		if err := addNoise(ctx, spec, in, rows, arrays); err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +33,7 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 		return nil, err
 	}
 	defer e.models.release()
-	output, err := classifier.Infer(ctx, shard.Rows, options)
+	output, err := classifier.Infer(ctx, rows, options)
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +48,18 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 		arrays.SetCount(payload.FeatureWidth, output.FeatureWidth)
 	}
 	if spec.Tagging {
-		for _, words := range shard.Rows {
+		for _, words := range rows {
 			arrays[payload.Lengths] = append(arrays[payload.Lengths], float64(len(words)))
 		}
 	}
 	return arrays, nil
+}
+
+// readInput returns the rows that a job reads, before noise.
+func readInput(ctx context.Context, spec *grid.InferSpec, in grid.Inputs, arrays payload.Arrays) ([][]string, error) {
+	if spec.Sample != nil {
+		return readSample(ctx, spec.Sample, in, arrays)
+	}
+	shard, err := decodeBlob[payload.Shard](ctx, in, spec.Shard)
+	return shard.Rows, err
 }

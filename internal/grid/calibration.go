@@ -21,7 +21,7 @@ func (o *Outcome) addCalibration(sweep *jobs.Sweep, m *modelPlan, r *results, po
 		return 0
 	}
 	methods, first := len(sweep.Methods), len(o.Tables.Calibration)
-	hasNoise := slices.ContainsFunc(m.sets, func(set setPlan) bool { return set.Intensity > 0 })
+	noisy := hasNoise(sweep)
 	detailed := o.hasRoomForDetails(sweep, m)
 	ofModel, bins := make([]tally, methods), make([]binSums, methods)
 	for level := range slices.Chunk(m.sets, len(sweep.Seeds)) {
@@ -34,7 +34,7 @@ func (o *Outcome) addCalibration(sweep *jobs.Sweep, m *modelPlan, r *results, po
 				doubts.add(row, cell)
 				offsets := cell.offsets()
 				ofLevel[i].add(cell.Extras, offsets)
-				if (set.Intensity > 0) == hasNoise {
+				if (set.Intensity > 0) == noisy {
 					ofModel[i].add(cell.Extras, offsets)
 					bins[i].add(cell.Bins)
 				}

@@ -40,16 +40,21 @@ func (d *doubt) add(row jobs.CalibrationRow) {
 }
 
 func (d *doubt) String() string {
-	where := fmt.Sprintf("%s %v", d.first.Noise, d.first.Intensity)
-	if name, ok := d.first.OOD(); ok {
-		where = name
-	} else if d.first.Noise == jobs.Clean {
-		where = "clean text"
-	}
+	where := describeSet(d.first)
 	if d.sets > 1 {
 		where = fmt.Sprintf("%d sets, such as %s", d.sets, where)
 	}
 	return strings.Join(d.methods, ", ") + " on " + where
+}
+
+func describeSet(set jobs.Set) string {
+	if name, ok := set.OOD(); ok {
+		return name
+	}
+	if set.Noise == jobs.Clean {
+		return "clean text"
+	}
+	return fmt.Sprintf("%s %v", set.Noise, set.Intensity)
 }
 
 func (o *Outcome) warnOfDoubts(m *modelPlan, d *doubts) {

@@ -28,6 +28,7 @@ type modelPlan struct {
 	resampling  uint32
 	sets        []setPlan
 	calibrators []Key // one for each of the sweep's methods, and zero unless it is deployable
+	selfChecks  []selfCheckPlan
 
 	ood        []oodPlan // one for each of the task's OOD sets
 	detections []detectionPlan
@@ -68,6 +69,7 @@ func Expand(sweep *jobs.Sweep) (*Plan, error) {
 			model.precision = precisionOf(sweep, model.model)
 			plan.models = append(plan.models, model)
 			plan.addCalibration(model)
+			plan.addSelfChecks(model)
 			plan.addOOD(model)
 		}
 	}
@@ -194,13 +196,18 @@ func (p *Plan) addCells(m *modelPlan, purpose string, methods []method, logits P
 		if method.fitted == onOwnShift {
 			ownFit = p.addCalibrator(m, purpose, method, addVal())
 		}
-		keys[i] = p.addScore(cells, i)
+		keys[i] = p.addJob(cells, i)
 	}
 	return keys
 }
 
 func (p *Plan) dropoutSpec(seed int64) *DropoutSpec {
 	return &DropoutSpec{dropoutVersion, p.sweep.MCD.Rate, p.sweep.MCD.Samples, seed}
+}
+
+// hasNoise reports whether any of a sweep's test sets is noised.
+func hasNoise(sweep *jobs.Sweep) bool {
+	return len(sweep.Noises) > 0 && slices.ContainsFunc(sweep.Intensities, func(level float64) bool { return level > 0 })
 }
 
 // chain returns the intensities that are applied in turn to reach a level.

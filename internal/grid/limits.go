@@ -43,11 +43,25 @@ func measure(sweep *jobs.Sweep) (cells, jobCount float64) {
 		if hasExamples && models > 0 {
 			jobCount += count(sweep.Noises)
 		}
+		jobCount += selfCheckJobs(sweep, &task)
 		points, detecting := measureDetection(sweep, &task)
 		oodCells, calibrating := measureOODCells(sweep, methods, &task)
 		cells, jobCount = cells+models*points+oodCells, jobCount+models*detecting+calibrating
 	}
 	return cells, jobCount
+}
+
+// selfCheckJobs counts what addSelfChecks adds for all of a task's models.
+func selfCheckJobs(sweep *jobs.Sweep, task *jobs.Task) (jobCount float64) {
+	for _, model := range task.Models {
+		if len(sweep.Methods) > 0 && precisionOf(sweep, &model) != FP32 {
+			jobCount += 2
+		}
+	}
+	if hasNoise(sweep) {
+		jobCount *= 2
+	}
+	return jobCount
 }
 
 // calibratorJobs counts what addCalibrators adds, given the number of validation shards.

@@ -27,8 +27,9 @@ func TestMeasureCountsWhatExpandAdds(t *testing.T) {
 		task := jobs.Task{Val: split(), Test: split(), Tagging: random.IntN(2) == 0, OOD: []jobs.OODSet{{Val: split(), Test: split()}, {Val: split(), Test: split()}}}
 		labels := []jobs.Labels{{}, {Test: digest()}, {Val: digest(), Test: digest()}}
 		task.Models = []jobs.Model{{Labels: jobs.Labels{Val: digest(), Test: digest()}, OODLabels: []jobs.Labels{labels[random.IntN(3)], labels[random.IntN(3)]}}}
+		precision := []string{FP32, Int8}[random.IntN(2)]
 		sweep := &jobs.Sweep{
-			Format: jobs.Format, Precision: FP32, Algorithms: Algorithms(FP32), Tasks: []jobs.Task{task}, Methods: some(Methods()), Detectors: some(Detectors()),
+			Format: jobs.Format, Precision: precision, Algorithms: Algorithms(precision), Tasks: []jobs.Task{task}, Methods: some(Methods()), Detectors: some(Detectors()),
 			Noises: []string{"eda", "ocr"}, Intensities: []float64{0.1, 0.3}, Seeds: []int64{1},
 			ODIN: jobs.ODIN{Epsilons: []float64{0, 0.1}, Temperatures: []float64{1, 2}, Gradient: []string{"plain", ScaledGradient}[random.IntN(2)]},
 		}
@@ -39,7 +40,7 @@ func TestMeasureCountsWhatExpandAdds(t *testing.T) {
 		merged, val, test := 0, len(task.Val.Shards), len(task.Test.Shards)
 		if len(sweep.Methods) > 0 {
 			merged += test + 1 // the clean set's logits and shift
-			if len(sweep.Detectors) > 0 && !hasODIN(sweep) {
+			if len(sweep.Detectors) > 0 && !hasODIN(sweep) && precision == FP32 {
 				merged += val + test // the detectors' passes are the plain ones
 			}
 		}

@@ -86,6 +86,7 @@ func (p *Plan) Aggregate(result func(Key) []byte) (*Outcome, error) {
 		outcome.addLogits(model, "test", model.test)
 		doubts := &doubts{}
 		outcome.addModel(p.sweep, model, r, outcome.addCalibration(p.sweep, model, r, pools, doubts))
+		outcome.addSelfChecks(p.sweep, model, r)
 		outcome.addOODCells(p.sweep, model, r, doubts)
 		outcome.warnOfDoubts(model, doubts)
 		outcome.addCalibrators(model, r)

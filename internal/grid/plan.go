@@ -122,10 +122,10 @@ func (f *family) versioned(member int) Spec {
 
 // add returns the key of a score job, and appends the job unless the plan has it.
 func (p *Plan) add(model *modelPlan, purpose string, spec Spec) Key {
-	return p.addScore(&family{model, purpose, Score, "", scoreWork, func(int) Spec { return spec }}, 0)
+	return p.addJob(&family{model, purpose, Score, "", scoreWork, func(int) Spec { return spec }}, 0)
 }
 
-func (p *Plan) addScore(from *family, member int) Key {
+func (p *Plan) addJob(from *family, member int) Key {
 	spec := from.versioned(member)
 	key := hashJSON(spec)
 	needs, _ := spec.inputs()

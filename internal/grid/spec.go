@@ -54,6 +54,7 @@ type Spec struct {
 	Examples   *ExamplesSpec   `json:"examples,omitempty"`
 	Calibrator *CalibratorSpec `json:"calibrator,omitempty"`
 	Distance   *DistanceSpec   `json:"distance,omitempty"`
+	SelfCheck  *SelfCheckSpec  `json:"self_check,omitempty"`
 }
 
 // InferSpec runs one model over one shard. Its result is a payload.Arrays.
@@ -69,6 +70,7 @@ type InferSpec struct {
 	Perturb    *PerturbSpec `json:"perturb,omitempty"`
 	Tagging    bool         `json:"tagging,omitempty"`
 	Features   bool         `json:"features,omitempty"`
+	Sample     *SampleSpec  `json:"sample,omitempty"`
 }
 
 // NoiseSpec is one noise setting.
@@ -146,6 +148,9 @@ func (s Spec) inputs() (needs []Key, blobs []string) {
 	switch {
 	case s.Infer != nil:
 		blobs = append(slices.Collect(maps.Values(s.Infer.Files)), s.Infer.Shard)
+		if sample := s.Infer.Sample; sample != nil {
+			blobs = append(blobs, sample.Shards...)
+		}
 		if noise := s.Infer.Noise; noise != nil {
 			blobs = append(blobs, noise.Neighbors, noise.StopWords)
 		}
@@ -159,6 +164,9 @@ func (s Spec) inputs() (needs []Key, blobs []string) {
 		read(s.Calibrator.Shifted...)
 	case s.Distance != nil:
 		read(s.Distance.Val, s.Distance.Target)
+	case s.SelfCheck != nil:
+		needs = append(needs, s.SelfCheck.Sample)
+		read(s.SelfCheck.Reduced)
 	case s.Shift != nil:
 		read(s.Shift.Clean, s.Shift.Target)
 	case s.Search != nil:

@@ -10,13 +10,13 @@ import (
 
 // summarize averages the rows of one task and model, method by method.
 func summarize(sweep *jobs.Sweep, m *modelPlan, rows []jobs.CalibrationRow) []jobs.SummaryRow {
-	hasNoise := slices.ContainsFunc(rows, func(row jobs.CalibrationRow) bool { return row.Intensity > 0 })
+	noisy := hasNoise(sweep)
 	summary := make([]jobs.SummaryRow, len(sweep.Methods))
 	for i, method := range sweep.Methods {
 		var eces, temperatures []*float64
 		ecesOfSeed := map[int64][]*float64{}
 		for _, row := range rows {
-			if row.Method == method && (row.Intensity > 0) == hasNoise {
+			if row.Method == method && (row.Intensity > 0) == noisy {
 				eces, temperatures = append(eces, row.ECE), append(temperatures, row.Temperature)
 				ecesOfSeed[row.Seed] = append(ecesOfSeed[row.Seed], row.ECE)
 			}

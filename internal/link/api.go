@@ -35,7 +35,7 @@ type SweepStatus struct {
 	Kinds    map[grid.Kind]KindCounts `json:"kinds"`
 	Failures []Failure                `json:"failures,omitempty"` // the causes only, not the jobs that needed them
 	Devices  []string                 `json:"devices,omitempty"`  // that computed its results
-	Holdup   string                   `json:"holdup,omitempty"`   // why results cannot be stored just now
+	Holdup   string                   `json:"holdup,omitempty"`   // why it waits: a full disk, or no worker of its precision
 }
 
 // JobCounts counts a sweep's jobs. Failed includes those that needed a failed job.

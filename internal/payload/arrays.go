@@ -31,6 +31,10 @@ const (
 	// Only a tagger's result has these. Its logits have a row for each word.
 	Lengths = "lengths" // words in each sentence
 	Sources = "sources" // after noise, each word's index among the shard's words before it
+
+	// Only a sample's result has these. They give the place of each of its texts.
+	SampleShards = "sample_shards" // among the sample's shards
+	SampleRows   = "sample_rows"   // within that shard
 )
 
 // PerturbedLogits names the logits after ODIN's perturbation by epsilon.

@@ -33,8 +33,9 @@ type Set struct {
 	UnchangedRows, TruncatedRows int
 	Words, ChangedWords          int
 
-	logits  payload.Arrays // plain and perturbed
-	sources []int          // for noised words, their rows in the clean set; nil where rows pair one to one
+	logits    payload.Arrays // plain and perturbed
+	sources   []int          // for noised words, their rows in the clean set; nil where rows pair one to one
+	shardEnds []int          // the texts up to the end of each shard
 }
 
 // Load reads and joins the shards that ref names.
@@ -75,6 +76,7 @@ func (s *Set) add(shard payload.Arrays) {
 		s.Features.Values = append(s.Features.Values, shard[payload.Features]...)
 	}
 	s.Lengths = append(s.Lengths, shard.Ints(payload.Lengths)...)
+	s.shardEnds = append(s.shardEnds, s.texts())
 	for _, source := range shard.Ints(payload.Sources) {
 		s.sources = append(s.sources, s.Words+source)
 	}
@@ -82,6 +84,38 @@ func (s *Set) add(shard payload.Arrays) {
 	s.TruncatedRows += shard.Count(payload.TruncatedRows)
 	s.Words += shard.Count(payload.Words)
 	s.ChangedWords += shard.Count(payload.ChangedWords)
+}
+
+// texts counts a tagger's sentences, and any other model's rows.
+func (s *Set) texts() int {
+	if len(s.Lengths) > 0 || s.Logits.Classes == 0 {
+		return len(s.Lengths)
+	}
+	return s.Logits.Rows()
+}
+
+// Pick returns the rows of some texts, each given by its shard and its place in that, and how many rows each has.
+func (s *Set) Pick(shards, places []int) (picked calib.Set, lengths []int, err error) {
+	firstRows := make([]int, s.texts()+1)
+	for text := range s.texts() {
+		length := 1
+		if len(s.Lengths) > 0 {
+			length = s.Lengths[text]
+		}
+		firstRows[text+1] = firstRows[text] + length
+	}
+	firstTexts, classes := append([]int{0}, s.shardEnds...), s.Logits.Classes
+	picked.Logits.Classes = classes
+	for i, shard := range shards {
+		if shard >= len(s.shardEnds) || firstTexts[shard]+places[i] >= s.shardEnds[shard] {
+			return picked, nil, fmt.Errorf("the results have no text %d in shard %d", places[i], shard)
+		}
+		text := firstTexts[shard] + places[i]
+		from, to := firstRows[text], firstRows[text+1]
+		picked.Logits.Values = append(picked.Logits.Values, s.Logits.Values[from*classes:to*classes]...)
+		picked.Labels, lengths = append(picked.Labels, s.Labels[from:to]...), append(lengths, to-from)
+	}
+	return picked, lengths, nil
 }
 
 // label takes the labels of the rows before noise.

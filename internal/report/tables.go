@@ -17,13 +17,13 @@ type NamedTable struct {
 // columns: a new one goes at the end.
 func resultTables(t jobs.Tables) []NamedTable {
 	return []NamedTable{calibrationTable(t.Calibration), summaryTable(t.Summary), shiftTable(t.Shift),
-		odinGridTable(t.ODINGrid), oodTable(t.OOD), bucketsTable(t.Buckets)}
+		odinGridTable(t.ODINGrid), oodTable(t.OOD), bucketsTable(t.Buckets), precisionTable(t.Precision)}
 }
 
 // Headlines returns the tables that a command prints.
 func Headlines(t jobs.Tables) []NamedTable {
 	shifted := slices.DeleteFunc(slices.Clone(t.Calibration), func(row jobs.CalibrationRow) bool { _, ok := row.OOD(); return !ok })
-	return []NamedTable{summaryTable(t.Summary), oodTable(t.OOD), {"real_shift", calibrationTable(shifted).Table}}
+	return []NamedTable{summaryTable(t.Summary), oodTable(t.OOD), {"real_shift", calibrationTable(shifted).Table}, precisionTable(t.Precision)}
 }
 
 const extraColumns = "ece_low,ece_high,ece_floor,adaptive_ece,aurc"
@@ -89,4 +89,18 @@ func bucketsTable(rows []jobs.BucketRow) NamedTable {
 		t.Add(r.Task, r.Model, r.OOD, r.Aggregate, r.Detector, r.Bucket, r.Set, r.N, r.Accuracy)
 	}
 	return NamedTable{"buckets", t}
+}
+
+func precisionTable(rows []jobs.PrecisionRow) NamedTable {
+	t := table.New("task,model,precision,noise,intensity,seed,n,changed_predictions,probability_change,probability_change_se,max_probability_change," +
+		"confidence_change,confidence_change_se,accuracy,accuracy_fp32,accuracy_change_se,ece,ece_fp32")
+	for _, r := range rows {
+		cells := []any{r.Task, r.Model, r.Precision, r.Noise, r.Intensity, r.Seed}
+		if r.PrecisionScores != nil {
+			cells = append(cells, r.N, r.ChangedPredictions, r.ProbabilityChange, r.ProbabilityChangeSE, r.MaxProbabilityChange,
+				r.ConfidenceChange, r.ConfidenceChangeSE, r.Accuracy, r.AccuracyFP32, r.AccuracyChangeSE, r.ECE, r.ECEFP32)
+		}
+		t.Add(append(cells, make([]any, len(t.Columns)-len(cells))...)...)
+	}
+	return NamedTable{"precision", t}
 }

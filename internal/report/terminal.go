@@ -20,7 +20,10 @@ func WriteText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) error {
 	if err := writeRealShiftText(w, facts.RealShifts(outcome.Tables.Calibration)); err != nil {
 		return err
 	}
-	return writeDetectionText(w, outcome.Tables.OOD)
+	if err := writeDetectionText(w, outcome.Tables.OOD); err != nil {
+		return err
+	}
+	return writePrecisionText(w, outcome.Tables.Precision)
 }
 
 // DescribeCalibrators says where the results folder dir has calibrators and how to use one, or nothing if it has none.
@@ -89,6 +92,29 @@ func writeDetectionText(w io.Writer, rows []jobs.OODRow) error {
 		t.Add(append(names, figure("%.4f", row.AUROC), span(row.AUROCLow, row.AUROCHigh), figure("%.4f", row.FPR95))...)
 	}
 	if _, err := fmt.Fprintf(w, "Out-of-distribution detection on test rows%s. Higher AUROC is better.\n", chosen); err != nil {
+		return err
+	}
+	return t.WriteText(w)
+}
+
+func writePrecisionText(w io.Writer, rows []jobs.PrecisionRow) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	t := table.New("task,model,set,n,changed,mean |Δp|,max |Δp|,Δ confidence,accuracy (fp32),ECE (fp32),harm")
+	for _, row := range rows {
+		cells := []any{row.Task, row.Model, "clean"}
+		if row.Noise != jobs.Clean {
+			cells[2] = fmt.Sprint(row.Noise, " ", row.Intensity)
+		}
+		if row.PrecisionScores != nil {
+			cells = append(cells, row.N, percent("%.1f%%", &row.ChangedPredictions), figure("%.4f", &row.ProbabilityChange),
+				figure("%.4f", &row.MaxProbabilityChange), figure("%+.4f", &row.ConfidenceChange),
+				fmt.Sprintf("%.3f (%.3f)", row.Accuracy, row.AccuracyFP32), fmt.Sprintf("%.3f (%.3f)", row.ECE, row.ECEFP32), facts.Harm(row))
+		}
+		t.Add(cells...)
+	}
+	if _, err := fmt.Fprintf(w, "%s against fp32 on a sample of test rows: changed predictions, and changes of probability (Δp).\n%s\n", rows[0].Precision, facts.HarmNote); err != nil {
 		return err
 	}
 	return t.WriteText(w)

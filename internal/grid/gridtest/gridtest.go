@@ -61,6 +61,8 @@ func Result(job grid.Job) []byte {
 		value = grid.Calibrator{Fitted: fit(job.Spec.Calibrator.Method, figure)}
 	case job.Spec.Cell != nil:
 		value = jobs.Scores{ECE: &figure}
+	case job.Spec.SelfCheck != nil:
+		value = jobs.PrecisionScores{N: 2, ECE: figure}
 	default:
 		value = jobs.ShiftScores{MMD: &figure}
 	}

@@ -86,6 +86,7 @@ func New(run *facts.Run, figures []Figure) *Page {
 		p.glossary("detector", "Detector", "Each gives a text a score, which is higher the more the text is like the task's own.", p.detectors(), detectorMeanings),
 		p.byModel(func(m *model) []item { return p.figures(m, true) }))
 	p.addSection("mistakes", "The most confident mistakes", "Mistakes", p.byModel(p.mistakes))
+	p.addSection("precision", "The error of reduced precision", "Precision", p.tables(p.precisionSheet()))
 	p.addSection("run", "What was run", "What was run", p.provenance())
 	return p
 }

@@ -80,7 +80,7 @@ func (p *Page) settingsSheet() *sheet.Sheet {
 	add("Written by", "calgrid "+version.String()+", built with "+runtime.Version())
 	add("Algorithm versions", joined(slices.Sorted(maps.Keys(sweep.Algorithms)), func(name string) string { return fmt.Sprint(name, " ", sweep.Algorithms[name]) }))
 	add("Devices", strings.Join(p.run.Devices, ", "))
-	add("Precision", sweep.Precision)
+	add("Precision", p.precision())
 	if len(sweep.Methods) > 0 {
 		add("Methods", strings.Join(sweep.Methods, ", "))
 		add("Noises", strings.Join(sweep.Noises, ", "))

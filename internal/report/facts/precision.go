@@ -1,0 +1,20 @@
+package facts
+
+import (
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/jobs"
+)
+
+// HarmNote says how to read what [Harm] returns.
+const HarmNote = "Harm is a change clearly beyond what the precision should cause; a small sample finds only large ones."
+
+// Harm is the verdict of a row of the precision table, in a word or two. It is empty if the row has no figures.
+func Harm(row jobs.PrecisionRow) string {
+	switch {
+	case row.PrecisionScores == nil:
+		return ""
+	case grid.PrecisionHarm(row) != "":
+		return "found"
+	}
+	return "none found"
+}

@@ -1,0 +1,60 @@
+package page
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
+	"github.com/calgrid/calgrid/internal/report/sheet"
+)
+
+func (p *Page) precisionSheet() *sheet.Sheet {
+	reduced := p.run.Sweep.Precision
+	s := &sheet.Sheet{Name: "precision", Title: reduced + " against fp32",
+		Caption: "Uncalibrated predictions on a fixed sample of test rows (for a tagger, n counts words). Predictions changed and accuracy are in percent. " +
+			"Under a figure is its standard error, the largest change, or its value in fp32. " + facts.HarmNote,
+		Columns: slices.Concat(sheet.Columns(sheet.Label, "Task", "Model", "Set"),
+			sheet.Columns(sheet.Number, "n", "Predictions changed", "Probability change", "Confidence change", "Accuracy", "ECE"),
+			sheet.Columns(sheet.Label, "Harm"))}
+	var names repeats
+	for _, row := range p.run.Outcome.Tables.Precision {
+		cells, changed := names.blank(row.Task, row.Model)
+		cells = append(cells, sheet.Cell{Text: noiseLevel(row.Noise, row.Intensity)})
+		if row.PrecisionScores == nil {
+			cells = append(cells, sheet.Texts(slices.Repeat([]string{missing}, len(s.Columns)-len(cells))...)...)
+		} else {
+			cells = append(cells,
+				sheet.Cell{Text: strconv.Itoa(row.N)},
+				sheet.Cell{Text: percent(&row.ChangedPredictions)},
+				sheet.Cell{Text: ece(&row.ProbabilityChange), Notes: []string{"± " + ece(&row.ProbabilityChangeSE), "max " + ece(&row.MaxProbabilityChange)}},
+				sheet.Cell{Text: signed(&row.ConfidenceChange), Notes: []string{"± " + ece(&row.ConfidenceChangeSE)}},
+				sheet.Cell{Text: percent(&row.Accuracy), Notes: []string{"fp32 " + percent(&row.AccuracyFP32)}},
+				sheet.Cell{Text: ece(&row.ECE), Notes: []string{"fp32 " + ece(&row.ECEFP32)}},
+				sheet.Cell{Text: facts.Harm(row)})
+		}
+		s.Rows = append(s.Rows, sheet.Row{Cells: cells, Rule: changed})
+	}
+	return s
+}
+
+// precision words the sweep's precision, and what ran in fp32 all the same.
+func (p *Page) precision() string {
+	text := p.run.Sweep.Precision
+	if text == grid.FP32 {
+		return text
+	}
+	var exceptions []string
+	if len(p.detectors()) > 0 {
+		exceptions = append(exceptions, "all OOD detection")
+	}
+	for _, m := range p.models {
+		if m.Precision != "" {
+			exceptions = append(exceptions, m.Name+" on "+m.task.Name)
+		}
+	}
+	if len(exceptions) > 0 {
+		text += ", but fp32 for " + list(exceptions)
+	}
+	return text
+}
