@@ -30,7 +30,8 @@ func Encode[T any](value T) ([]byte, error) {
 // Decode reads what [Encode] wrote.
 func Decode[T any](data []byte) (T, error) {
 	var stored envelope[T]
-	if err := json.Unmarshal(data, &stored); err != nil {
+	// A later format may have another shape, and is then the cause to name.
+	if err := json.Unmarshal(data, &stored); err != nil && stored.Format <= format {
 		return stored.Value, fmt.Errorf("reading a stored %T: %w", stored.Value, err)
 	}
 	return stored.Value, checkFormat(stored.Format)
