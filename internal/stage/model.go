@@ -2,54 +2,16 @@ package stage
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/fault"
-	"github.com/calgrid/calgrid/internal/hub"
 	"github.com/calgrid/calgrid/internal/model"
-	"github.com/calgrid/calgrid/internal/model/convert"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/internal/sweepfile"
 	"github.com/calgrid/calgrid/jobs"
 )
-
-// checkpoint is a model's files, checked and hashed.
-type checkpoint struct {
-	info    model.Info
-	digests map[string]string
-}
-
-// FindModel returns the checked files of a model folder or of "hf:OWNER/NAME", which it downloads if need be.
-// Weights in any other form than one fp32 model.safetensors are converted to that.
-func FindModel(ctx context.Context, from string, notify func(string)) (model.Files, model.Info, error) {
-	var files model.Files
-	ref, onHub, err := hub.ParseRef(from)
-	switch {
-	case err != nil:
-	case onHub:
-		client := hub.FromEnv(notify)
-		files, err = model.Choose(func(pick func([]string) []string) (map[string]string, error) { return client.Snapshot(ctx, ref, pick) })
-	default:
-		files, err = model.FindFiles(from)
-	}
-	var convertedFrom string
-	if err == nil {
-		files, convertedFrom, err = convert.Weights(ctx, files, notify)
-	}
-	if err != nil {
-		return nil, model.Info{}, fault.Input(errors.Join(err, ctx.Err()))
-	}
-	info, err := model.Inspect(files)
-	if err != nil && convertedFrom != "" {
-		err = fmt.Errorf("with weights converted from %s: %w", convertedFrom, err)
-	}
-	return files, info, fault.Input(err)
-}
 
 // MaxLength returns the length to which texts are cut: wanted, or the model's own if wanted is 0.
 func MaxLength(info model.Info, wanted int) (int, error) {
@@ -60,29 +22,6 @@ func MaxLength(info model.Info, wanted int) (int, error) {
 	return length, nil
 }
 
-func (s *stager) stageCheckpoint(ctx context.Context, from string) (*checkpoint, error) {
-	if known := s.checkpoints[from]; known != nil {
-		return known, nil
-	}
-	files, info, err := FindModel(ctx, from, s.notify)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range info.Warnings {
-		s.warnf("%s: %s", from, warning)
-	}
-	staged := &checkpoint{info, map[string]string{}}
-	for name, path := range files {
-		digest, err := blob.SumFile(path)
-		if err != nil {
-			return nil, err
-		}
-		staged.digests[name], s.paths[digest] = digest, path
-	}
-	s.checkpoints[from] = staged
-	return staged, nil
-}
-
 // stagedModel is a model with what its task's OOD sets need to know of it.
 type stagedModel struct {
 	jobs.Model
@@ -90,8 +29,8 @@ type stagedModel struct {
 	labeller *Labeller
 }
 
-func (s *stager) stageModel(ctx context.Context, task sweepfile.Task, entry sweepfile.Model, data splits) (*stagedModel, error) {
-	checkpoint, err := s.stageCheckpoint(ctx, entry.From.Name)
+func (s *stager) stageModel(task sweepfile.Task, entry sweepfile.Model, data splits) (*stagedModel, error) {
+	checkpoint, err := s.stageCheckpoint(entry.From.Name)
 	if err != nil {
 		return nil, entry.From.Place.Errorf("%w", err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/hub"
+	"github.com/calgrid/calgrid/internal/memo"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/internal/vectors"
 	"github.com/calgrid/calgrid/noise"
@@ -68,7 +69,7 @@ func Neighbors(ctx context.Context, path string, rows []dataset.Row, chained boo
 // neighborsCachePath names the result of one search by all that decides it. It returns "" if there is no cache.
 func neighborsCachePath(vectorsPath string, words map[string]bool, chained bool) string {
 	cache, cacheErr := os.UserCacheDir()
-	digest, err := blob.SumFile(vectorsPath)
+	digest, err := memo.Digest(vectorsPath)
 	if err != nil || cacheErr != nil {
 		return ""
 	}

@@ -3,6 +3,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/memo"
 	"github.com/calgrid/calgrid/internal/payload"
 	"github.com/calgrid/calgrid/internal/sweepfile"
 	"github.com/calgrid/calgrid/jobs"
@@ -23,8 +25,8 @@ type Staged struct {
 	Readings []Reading
 	Warnings []string
 
-	data  map[string][]byte // blobs by digest
-	paths map[string]string // large files by digest
+	data  map[string][]byte     // blobs by digest
+	files map[string]memo.Stamp // large files by digest, as they were when hashed
 }
 
 // Reading says how one input was understood.
@@ -46,15 +48,15 @@ type stager struct {
 	*Staged
 	file        *sweepfile.File
 	notify      func(string)
-	checkpoints map[string]*checkpoint // by their "from"
+	checkpoints map[string]func() (*checkpoint, error) // by their "from"; each waits for its reading
 }
 
 // Sweep reads everything that file names. It tells notify of slow steps, such as downloads.
 func Sweep(ctx context.Context, file *sweepfile.File, notify func(string)) (*Staged, error) {
 	sweep := file.Grid
 	s := &stager{
-		Staged: &Staged{Sweep: &sweep, data: map[string][]byte{}, paths: map[string]string{}},
-		file:   file, notify: notify, checkpoints: map[string]*checkpoint{},
+		Staged: &Staged{Sweep: &sweep, data: map[string][]byte{}, files: map[string]memo.Stamp{}},
+		file:   file, notify: notify,
 	}
 	// Data comes first: a mistyped path should not wait for a model to download.
 	tasks := make([]*taskData, len(file.Tasks))
@@ -70,6 +72,7 @@ func Sweep(ctx context.Context, file *sweepfile.File, notify func(string)) (*Sta
 	if err := s.stageStopWords(); err != nil {
 		return nil, err
 	}
+	defer s.readCheckpoints(ctx)()
 	for i, task := range file.Tasks {
 		staged, err := s.stageTask(ctx, task, tasks[i])
 		if err != nil {
@@ -90,7 +93,7 @@ func (s *stager) stageTask(ctx context.Context, task sweepfile.Task, data *taskD
 	models := make([]*stagedModel, len(task.Models))
 	for i, entry := range task.Models {
 		var err error
-		if models[i], err = s.stageModel(ctx, task, entry, data.splits); err != nil {
+		if models[i], err = s.stageModel(task, entry, data.splits); err != nil {
 			return staged, err
 		}
 	}
@@ -123,9 +126,12 @@ func (s *Staged) Upload(ctx context.Context, store Store) error {
 			return fmt.Errorf("storing the sweep's data: %w", err)
 		}
 	}
-	for _, digest := range slices.Sorted(maps.Keys(s.paths)) {
-		if err := store.PutFile(ctx, s.paths[digest], digest); err != nil {
-			return fmt.Errorf("storing %s: %w", s.paths[digest], err)
+	for _, digest := range slices.Sorted(maps.Keys(s.files)) {
+		file := s.files[digest]
+		err := store.PutFile(ctx, file.Path, digest)
+		// A local store takes the digest on trust, and watches the file only from now on.
+		if err := cmp.Or(memo.CheckUnchanged(file), err); err != nil {
+			return fmt.Errorf("storing %s: %w", file.Path, err)
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/calgrid/calgrid/internal/blob"
+	"github.com/calgrid/calgrid/internal/memo"
 )
 
 // version is part of each cached file's name. Raise it when the same source gives other bytes.
@@ -57,7 +58,7 @@ func (s *source) cached(ctx context.Context, announce func(path string)) (string
 	// The header stands for the index file: it says which tensors are taken.
 	key := fmt.Appendf(nil, "%d %s", version, header)
 	for _, file := range s.files {
-		digest, err := blob.SumFile(file.Name())
+		digest, err := memo.Digest(file.Name())
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return "", err
 		}
