@@ -39,12 +39,6 @@ func keysOf(word []rune) pool {
 	return newPool(len(word), func(i int) bool { return neighborKeys[word[i]] != nil && !hasMark(word, i) })
 }
 
-// hasMark reports whether a combining mark follows character i. Such a letter is
-// left alone, as its composed form is.
-func hasMark(word []rune, i int) bool {
-	return i+1 < len(word) && unicode.IsMark(word[i+1])
-}
-
 func hasKey(word string) bool {
 	return len(keysOf([]rune(word))) > 0
 }

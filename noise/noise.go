@@ -50,6 +50,7 @@ func Kinds() []Kind {
 type Options struct {
 	// StopWords are never misspelled or replaced. They are matched
 	// case-sensitively. Nil means NLTK's English list; an empty slice means none.
+	// [EDA] may still delete or move them, or insert their synonyms.
 	// [Keyboard], [OCR] and [Case] ignore them, as typists and scanners do.
 	StopWords []string
 	// Neighbors maps a lower-case word to the words that may replace it.

@@ -44,34 +44,3 @@ func (s *stream) below(n int) int {
 func choose[T any](s *stream, items []T) T {
 	return items[s.below(len(items))]
 }
-
-// A pool holds the positions that can still be edited, in no useful order.
-type pool []int
-
-// newPool returns the positions of the words that are allowed.
-func newPool(words int, allowed func(position int) bool) pool {
-	p := make(pool, 0, words)
-	for position := range words {
-		if allowed(position) {
-			p = append(p, position)
-		}
-	}
-	return p
-}
-
-func anyPosition(int) bool { return true }
-
-// remove takes out the position at index i and returns it. Lower indices stay
-// valid.
-func (p *pool) remove(i int) int {
-	last := len(*p) - 1
-	position := (*p)[i]
-	(*p)[i] = (*p)[last]
-	*p = (*p)[:last]
-	return position
-}
-
-// draw takes out a position at random.
-func (p *pool) draw(s *stream) int {
-	return p.remove(s.below(len(*p)))
-}

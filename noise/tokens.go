@@ -17,9 +17,10 @@ type TokenResult struct {
 
 // A token is one token of a sentence between passes.
 type token struct {
-	text   string
-	source int // the source token it was made from
-	place  int // the source token whose place it holds
+	text    string
+	source  int // the source token it was made from
+	place   int // the source token whose place it holds
+	deleted bool
 }
 
 // ApplyTokens is [Noiser.Apply] for tagged text, where each token must keep one
@@ -65,11 +66,9 @@ func (n *Noiser) editTokens(sentence []token, seed int64, intensity float64) []t
 	for i, e := range n.chooseEdits(words, intensity, random, false) {
 		from, s, to := sentence[holders[e.from]], spans[e.from], &next[holders[i]]
 		to.text, to.source = from.text[:s.start]+e.word+from.text[s.end:], from.source
-		if e.deleted {
-			to.source = noOrigin
-		}
+		to.deleted = e.deleted
 	}
-	return slices.DeleteFunc(next, func(t token) bool { return t.source == noOrigin })
+	return slices.DeleteFunc(next, func(t token) bool { return t.deleted })
 }
 
 // editablePart returns the part of a token that an edit replaces, if it has a word.

@@ -60,3 +60,9 @@ func isWordCharacter(r rune) bool {
 func isJoiner(r rune) bool {
 	return r == '\'' || r == '’' || r == '-'
 }
+
+// hasMark reports whether a combining mark follows character i. Such a letter is
+// left alone, as its composed form is.
+func hasMark(word []rune, i int) bool {
+	return i+1 < len(word) && unicode.IsMark(word[i+1])
+}
