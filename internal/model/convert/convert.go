@@ -43,7 +43,7 @@ func Weights(ctx context.Context, files map[string]string, notify func(string)) 
 		return nil, "", fmt.Errorf("%s: %w", from, err)
 	}
 	converted = maps.Clone(files)
-	maps.DeleteFunc(converted, func(name, _ string) bool { return IsWeights(name) })
+	maps.DeleteFunc(converted, func(name, _ string) bool { return isWeights(name) })
 	converted[ordinaryFile] = path
 	return converted, from, nil
 }

@@ -32,8 +32,8 @@ func belongs(name, main string) bool {
 	return name == main || shardNames[main] != nil && shardNames[main].MatchString(name)
 }
 
-// IsWeights reports whether a file of this name holds weights, or lists their shards.
-func IsWeights(name string) bool {
+// isWeights reports whether a file of this name holds weights, or lists their shards.
+func isWeights(name string) bool {
 	return slices.ContainsFunc(mainFiles, func(main string) bool { return belongs(name, main) })
 }
 

@@ -16,11 +16,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// MaxBytes is the size of the largest model: a protocol buffer can be no larger.
-const MaxBytes = math.MaxInt32
-
 const (
-	maxDepth  = 100 // of messages, as in the C++ parser
+	maxBytes  = math.MaxInt32 // a protocol buffer can be no larger
+	maxDepth  = 100           // of messages, as in the C++ parser
 	maxName   = 256
 	maxValues = 1 << 16 // inputs, outputs, initializers and softmaxes of the main graph
 	maxRank   = 32
@@ -52,7 +50,7 @@ type Signature struct{ Inputs, Outputs []Value }
 
 // Read checks the model in the first size bytes of r and returns its signature.
 func Read(r io.ReaderAt, size int64) (Signature, error) {
-	if size > MaxBytes {
+	if size > maxBytes {
 		return Signature{}, errors.New("the file has 2 GiB or more, past the limit of its format; export a smaller model, or quantise this one")
 	}
 	source := io.NewSectionReader(r, 0, size)

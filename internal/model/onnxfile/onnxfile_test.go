@@ -145,7 +145,7 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%.30q: got %v, want an error with %q", c.data, err, c.want)
 		}
 	}
-	if _, err := Read(bytes.NewReader(nil), MaxBytes+1); err == nil || !strings.Contains(err.Error(), "2 GiB") {
+	if _, err := Read(bytes.NewReader(nil), maxBytes+1); err == nil || !strings.Contains(err.Error(), "2 GiB") {
 		t.Errorf("a file past the limit: got %v", err)
 	}
 }

@@ -97,9 +97,9 @@ func checkLibraries(ctx context.Context, needs []dependency, cuda int) Finding {
 	var missing, folders []string
 	for _, d := range needs {
 		_, fromNVIDIA := nvidiaComponents[d.stem()]
-		if d.path == "" && !slices.Contains(missing, d.name) {
-			missing = append(missing, d.name)
-		} else if d.path != "" && fromNVIDIA {
+		if d.path == "" {
+			missing = appendNew(missing, d.name)
+		} else if fromNVIDIA {
 			folders = appendNew(folders, filepath.Dir(d.path))
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	onnx "github.com/yalue/onnxruntime_go"
 )
 
 const noGPU = -1
@@ -114,35 +112,4 @@ func (rt *Runtime) tryGPU(ctx context.Context) (commands []string, err error) {
 		return commands, errors.New(strings.Join(problems, "; "))
 	}
 	return nil, rt.probe(ctx)
-}
-
-// probe runs a graph of one node, since a card that is full, busy or
-// unsupported shows only then.
-func (rt *Runtime) probe(ctx context.Context) error {
-	session, err := rt.NewSession(unaryGraph("Neg", elementFloat32), "", []string{"x"}, []string{"y"})
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	_, err = session.Run(ctx, []Tensor{{Shape: []int64{1}, Data: []float32{1}}})
-	return err
-}
-
-func appendCUDA(options *onnx.SessionOptions, gpu int) error {
-	cuda, err := onnx.NewCUDAProviderOptions()
-	if err != nil {
-		return err
-	}
-	defer release(cuda)
-	err = cuda.Update(map[string]string{
-		"device_id": strconv.Itoa(gpu),
-		// TF32 keeps 10 bits of mantissa, which would make fp32 mean another thing on a GPU.
-		"use_tf32": "0",
-		// The default doubles the arena, which crowds out a second worker on the card.
-		"arena_extend_strategy": "kSameAsRequested",
-	})
-	if err != nil {
-		return err
-	}
-	return options.AppendExecutionProviderCUDA(cuda)
 }

@@ -1,10 +1,23 @@
 package ort
 
 import (
+	"context"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
+
+// probe runs a graph of one node, since a card that is full, busy or
+// unsupported shows only then.
+func (rt *Runtime) probe(ctx context.Context) error {
+	session, err := rt.NewSession(unaryGraph("Neg", elementFloat32), "", []string{"x"}, []string{"y"})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	_, err = session.Run(ctx, []Tensor{{Shape: []int64{1}, Data: []float32{1}}})
+	return err
+}
 
 // elementFloat32 is FLOAT in ONNX's TensorProto.DataType.
 const elementFloat32 = 1

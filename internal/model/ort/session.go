@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 
 	onnx "github.com/yalue/onnxruntime_go"
@@ -66,6 +67,25 @@ func (rt *Runtime) configure(options *onnx.SessionOptions, dataDir string) error
 		err = appendCUDA(options, rt.gpu)
 	}
 	return err
+}
+
+func appendCUDA(options *onnx.SessionOptions, gpu int) error {
+	cuda, err := onnx.NewCUDAProviderOptions()
+	if err != nil {
+		return err
+	}
+	defer release(cuda)
+	err = cuda.Update(map[string]string{
+		"device_id": strconv.Itoa(gpu),
+		// TF32 keeps 10 bits of mantissa, which would make fp32 mean another thing on a GPU.
+		"use_tf32": "0",
+		// The default doubles the arena, which crowds out a second worker on the card.
+		"arena_extend_strategy": "kSameAsRequested",
+	})
+	if err != nil {
+		return err
+	}
+	return options.AppendExecutionProviderCUDA(cuda)
 }
 
 // Run computes the outputs. It first waits, in order of arrival, for one of the

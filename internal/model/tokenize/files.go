@@ -59,8 +59,8 @@ func (c checkpoint) read(name string) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
 }
 
-// readJSON decodes a file into each target. A file the checkpoint lacks changes nothing.
-func (c checkpoint) readJSON(name string, targets ...any) error {
+// readJSON decodes a file into target. A file the checkpoint lacks changes nothing.
+func (c checkpoint) readJSON(name string, target any) error {
 	if !c.has(name) {
 		return nil
 	}
@@ -68,10 +68,8 @@ func (c checkpoint) readJSON(name string, targets ...any) error {
 	if err != nil {
 		return err
 	}
-	for _, target := range targets {
-		if err := json.Unmarshal(data, target); err != nil {
-			return fmt.Errorf("%s: %w; %s", name, err, remedyRestore)
-		}
+	if err := json.Unmarshal(data, target); err != nil {
+		return fmt.Errorf("%s: %w; %s", name, err, remedyRestore)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package tokenize
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -13,7 +12,7 @@ import (
 type normalForm struct{ compatibility, composed bool }
 
 func (f normalForm) normalize(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if isASCII(text) {
 		return text
 	}
 	runes := make([]rune, 0, len(text))
@@ -59,16 +58,4 @@ func compose(runes []rune) []rune {
 		out = append(out, r)
 	}
 	return out
-}
-
-// markRemover drops every combining mark, spacing or not, and decomposes nothing.
-type markRemover struct{}
-
-func (markRemover) normalize(text string) string {
-	return strings.Map(func(r rune) rune {
-		if anyMarks.has(r) {
-			return -1
-		}
-		return r
-	}, text)
 }

@@ -8,120 +8,6 @@ import (
 	"strings"
 )
 
-// A family is one of transformers' tokenizer classes: fixed stages around a checkpoint's
-// vocabulary, tuned by its config.
-type family struct {
-	name       string
-	modelKind  string
-	vocabFiles []string          // stand in for tokenizer.json
-	tokens     map[string]string // default special tokens
-	ends       [2]string         // the roles of the tokens that open and close a text
-	readModel  func(checkpoint) (savedModel, error)
-	stages     func(c *config, saved *savedTokenizer, cls, sep int32) (stages, error)
-}
-
-var bertFamily = &family{
-	name:       "BERT",
-	modelKind:  wordPieceKind,
-	vocabFiles: []string{wordPieceFile},
-	ends:       [2]string{"cls_token", "sep_token"},
-	tokens: map[string]string{
-		"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
-	},
-	readModel: func(files checkpoint) (savedModel, error) {
-		vocab, err := files.readWordPieces()
-		return savedModel{Vocab: savedVocab{ids: vocab}}, err
-	},
-	stages: func(c *config, saved *savedTokenizer, cls, sep int32) (stages, error) {
-		pieces, err := newWordPiece(saved.Model.Vocab.ids, c.named["unk_token"].Content, defaultContinuation, defaultMaxWordRunes)
-		return stages{
-			normalizer: bertNormalizer{
-				clean:           true,
-				spaceIdeographs: c.ChineseChars,
-				stripAccents:    stripsAccents(c.StripAccents, c.LowerCase),
-				lowerCase:       c.LowerCase,
-			},
-			preTokenizer:  bertPreTokenizer{},
-			model:         pieces,
-			postProcessor: bertPostProcessor(cls, sep),
-		}, err
-	},
-}
-
-var robertaFamily = &family{
-	name:       "RoBERTa",
-	modelKind:  bpeKind,
-	vocabFiles: []string{bpeVocabFile, mergesFile},
-	ends:       [2]string{"cls_token", "sep_token"},
-	tokens: map[string]string{
-		"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>",
-		"pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>",
-	},
-	readModel: func(files checkpoint) (saved savedModel, err error) {
-		if err = files.readJSON(bpeVocabFile, &saved.Vocab.ids); err == nil {
-			saved.Merges, err = files.readMerges()
-		}
-		return saved, err
-	},
-	stages: func(c *config, saved *savedTokenizer, cls, sep int32) (stages, error) {
-		bpe, err := newByteLevelBPE(saved.Model.Vocab.ids, saved.Model.Merges)
-		return stages{
-			normalizer:    normalizers{},
-			preTokenizer:  byteLevelPreTokenizer{addPrefixSpace: c.AddPrefixSpace != nil && *c.AddPrefixSpace},
-			model:         bpe,
-			postProcessor: robertaPostProcessor(cls, sep),
-		}, err
-	},
-}
-
-var xlmRobertaFamily = &family{
-	name:      "XLM-RoBERTa",
-	modelKind: unigramKind,
-	tokens:    robertaFamily.tokens,
-	ends:      [2]string{"bos_token", "eos_token"},
-	stages: func(c *config, saved *savedTokenizer, bos, eos int32) (stages, error) {
-		const unknown = 3 // whatever the file's unk_id
-		pieces, err := newUnigram(saved.Model.Vocab, unknown)
-		if err != nil {
-			return stages{}, err
-		}
-		rewrites, err := saved.Normalizer.firstCharsMap()
-		return stages{
-			normalizer:    rewrites,
-			preTokenizer:  preTokenizers{whitespaceSplit{}, metaspace{mark: "▁", prepend: onByDefault(c.AddPrefixSpace), split: true}},
-			model:         pieces,
-			postProcessor: robertaPostProcessor(bos, eos),
-		}, err
-	},
-}
-
-var familyOfModelType = map[string]*family{
-	"bert": bertFamily, "distilbert": bertFamily, "electra": bertFamily,
-	"roberta": robertaFamily, "xlm-roberta": xlmRobertaFamily,
-}
-
-// familyOfClass holds nil for the classes that take tokenizer.json as it stands.
-var familyOfClass = map[string]*family{
-	"BertTokenizer": bertFamily, "DistilBertTokenizer": bertFamily, "ElectraTokenizer": bertFamily,
-	"RobertaTokenizer": robertaFamily, "XLMRobertaTokenizer": xlmRobertaFamily,
-	"PreTrainedTokenizer": nil, "TokenizersBackend": nil,
-}
-
-// chooseFamily returns nil where tokenizer.json is to be taken as it stands.
-func chooseFamily(files checkpoint, class, modelType string) (*family, error) {
-	ofType, knownType := familyOfModelType[modelType]
-	ofClass, knownClass := familyOfClass[strings.TrimSuffix(class, "Fast")]
-	switch {
-	case !knownType && files.has(tokenizerFile):
-		return nil, nil
-	case knownClass || !knownType:
-		return ofClass, nil
-	case class == "":
-		return ofType, nil
-	}
-	return nil, fmt.Errorf("%s: %w", configFile, unsupported("tokenizer_class", class))
-}
-
 // Load reads a checkpoint's tokenizer. files maps those of FileNames that the checkpoint
 // has to paths, which may have any base name. modelType is config.json's model_type, and
 // chooses the tokenizer unless tokenizer_config.json names a class. For a model type
@@ -186,51 +72,6 @@ func lacksTokenizerFile(kind string) error {
 	return fmt.Errorf("the tokenizer (%s) needs %s, which the checkpoint lacks; %s", cmp.Or(kind, "of no stated type"), tokenizerFile, remedyConvert)
 }
 
-// build fills saved from the vocabulary files if the checkpoint has no tokenizer.json.
-func (f *family) build(files checkpoint, c *config, saved *savedTokenizer) (built stages, added []addedToken, err error) {
-	source := tokenizerFile
-	if !files.has(tokenizerFile) {
-		if f.readModel == nil {
-			return stages{}, nil, lacksTokenizerFile(f.name)
-		}
-		source = strings.Join(f.vocabFiles, " and ")
-		if slices.ContainsFunc(f.vocabFiles, func(name string) bool { return !files.has(name) }) {
-			return stages{}, nil, fmt.Errorf("a %s checkpoint needs %s, or else %s; "+
-				"copy them from the base model, or save the tokenizer beside the model with save_pretrained",
-				f.name, tokenizerFile, source)
-		}
-		if saved.Model, err = f.readModel(files); err != nil {
-			return stages{}, nil, err
-		}
-	} else if saved.Model.kind() != f.modelKind {
-		return stages{}, nil, fmt.Errorf(`%s holds a %s model, but the %s tokenizer needs %s; `+
-			`to use the file as it stands, set "tokenizer_class": "PreTrainedTokenizerFast" in %s`,
-			tokenizerFile, saved.Model.kind(), f.name, f.modelKind, configFile)
-	}
-	if len(saved.Model.Vocab.ids) == 0 {
-		return stages{}, nil, fmt.Errorf("%s: the vocabulary is empty; %s", source, remedyRestore)
-	}
-
-	for role, content := range f.tokens {
-		if _, ok := c.named[role]; !ok {
-			c.named[role] = addedToken{Content: content, Special: true}
-		}
-	}
-	added = numberTokens(saved.Model.Vocab, c.addedTokens(nil))
-	var ids [2]int32
-	for i, role := range f.ends {
-		at := slices.IndexFunc(added, func(token addedToken) bool { return token.Content == c.named[role].Content })
-		if at < 0 {
-			return stages{}, nil, fmt.Errorf("%s: %s is empty; remove the key to use %s", configFile, role, f.tokens[role])
-		}
-		ids[i] = added[at].ID
-	}
-	if built, err = f.stages(c, saved, ids[0], ids[1]); err != nil {
-		return stages{}, nil, fmt.Errorf("%s: %w", source, err)
-	}
-	return built, added, nil
-}
-
 func (t *Tokenizer) matchAdded(added []addedToken) {
 	var raw, normalized []addedToken
 	for _, token := range added {
@@ -257,4 +98,18 @@ func countIDs(vocab vocabulary, added []addedToken, processor postProcessor) (in
 		return 0, fmt.Errorf("the vocabulary is empty or has a negative id; %s", remedyRestore)
 	}
 	return int(slices.Max(ids)) + 1, nil
+}
+
+// unknownID returns the id of the first of names that is a token. A vocabulary with no
+// unknown token, as byte-level BPE may be, lends its first token.
+func unknownID(vocab vocabulary, added []addedToken, names ...string) int32 {
+	for _, name := range names {
+		if at := slices.IndexFunc(added, func(token addedToken) bool { return token.Content == name }); at >= 0 {
+			return added[at].ID
+		}
+		if id, ok := vocab[name]; ok && name != "" {
+			return id
+		}
+	}
+	return 0
 }

@@ -39,6 +39,18 @@ func (s stripper) normalize(text string) string {
 	return text
 }
 
+// markRemover drops every combining mark, spacing or not, and decomposes nothing.
+type markRemover struct{}
+
+func (markRemover) normalize(text string) string {
+	return strings.Map(func(r rune) rune {
+		if anyMarks.has(r) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
 // bertNormalizer applies its steps in the order of its fields.
 type bertNormalizer struct {
 	clean, spaceIdeographs, stripAccents, lowerCase bool
@@ -51,7 +63,7 @@ func (n bertNormalizer) normalize(text string) string {
 	if n.spaceIdeographs && strings.ContainsFunc(text, ideographs.has) {
 		text = spaceIdeographs(text)
 	}
-	if n.stripAccents && strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if n.stripAccents && !isASCII(text) {
 		text = stripAccents(text)
 	}
 	if n.lowerCase {
@@ -59,6 +71,10 @@ func (n bertNormalizer) normalize(text string) string {
 		text = strings.Map(lowerRune, strings.ReplaceAll(text, "İ", "i\u0307"))
 	}
 	return text
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 func cleanRune(r rune) rune {

@@ -1,9 +1,6 @@
 package tokenize
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // EncodeWords returns each word's ids, as transformers gives them with
 // is_split_into_words=True and, for byte-level BPE, add_prefix_space=True. A word that
@@ -31,18 +28,4 @@ func (t *Tokenizer) Wrap(ids []int32) (e Encoding, offset int) {
 		offset += len(part.ids)
 	}
 	return t.postProcessor.single.fill([2][]int32{ids}), offset
-}
-
-// unknownID returns the id of the first of names that is a token. A vocabulary with no
-// unknown token, as byte-level BPE may be, lends its first token.
-func unknownID(vocab vocabulary, added []addedToken, names ...string) int32 {
-	for _, name := range names {
-		if at := slices.IndexFunc(added, func(token addedToken) bool { return token.Content == name }); at >= 0 {
-			return added[at].ID
-		}
-		if id, ok := vocab[name]; ok && name != "" {
-			return id
-		}
-	}
-	return 0
 }

@@ -2,9 +2,6 @@ package torchfile
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
 	"strings"
 )
 
@@ -262,18 +259,3 @@ func (d *dict) named() (map[string]any, error) {
 	}
 	return entries, nil
 }
-
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("the file is damaged (%s); download or copy it again", fmt.Sprintf(format, args...))
-}
-
-func readAt(file io.ReaderAt, offset, length int64) ([]byte, error) {
-	data := make([]byte, length)
-	_, err := io.ReadFull(io.NewSectionReader(file, offset, length), data)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errCutShort
-	}
-	return data, err
-}
-
-var errCutShort = errors.New("the file is cut short; download or copy it again")

@@ -67,7 +67,21 @@ func ReadIndex(file io.ReaderAt, size int64) (map[string]Tensor, error) {
 var (
 	errOtherFormat = errors.New("torch.save did not write this file; save the model again with save_pretrained, as renaming another format does not convert it")
 	errBigEndian   = errors.New("it was saved on a big-endian machine; save the model again with save_pretrained")
+	errCutShort    = errors.New("the file is cut short; download or copy it again")
 )
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("the file is damaged (%s); download or copy it again", fmt.Sprintf(format, args...))
+}
+
+func readAt(file io.ReaderAt, offset, length int64) ([]byte, error) {
+	data := make([]byte, length)
+	_, err := io.ReadFull(io.NewSectionReader(file, offset, length), data)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errCutShort
+	}
+	return data, err
+}
 
 func readZip(file io.ReaderAt, size int64) (any, error) {
 	archive, err := zip.NewReader(file, size)
