@@ -15,7 +15,7 @@ func readBinary(data []byte, opts Options) (s *sheet, err error) {
 	case bytes.HasPrefix(data, []byte("PAR1\x15")), bytes.HasPrefix(data, []byte("PAR1")) && bytes.HasSuffix(data, []byte("\x00PAR1")):
 		read, kind = readParquet, "Parquet"
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
-		read, kind = readWorkbook, "an Excel workbook"
+		read, kind = readWorkbook, workbook
 	default:
 		return nil, nil
 	}

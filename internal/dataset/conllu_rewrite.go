@@ -22,7 +22,7 @@ var textComment = regexp.MustCompile(`^#\s*text\s*=`)
 // words differ, and the syntax of a sentence whose words moved or vanished.
 func (t *Table) RewriteTagged(w io.Writer, change func(words []string) (changed []string, source []int)) error {
 	if !t.Tagging {
-		return fmt.Errorf("%s: is not CoNLL-U, so it has no tagged words to rewrite", t.Path)
+		return fmt.Errorf("%s: is neither CoNLL nor CoNLL-U, so it has no tagged words to rewrite", t.Path)
 	}
 	if t.conll != nil {
 		return t.rewriteCoNLL(w, change)

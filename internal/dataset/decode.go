@@ -82,7 +82,7 @@ func gunzip(w io.Writer, data []byte) (int64, error) {
 }
 
 func toUTF8(data []byte) (source, error) {
-	if wide, name := wideEncoding(data); wide != nil {
+	if wide, name := WideEncoding(data); wide != nil {
 		text, err := wide.NewDecoder().Bytes(data)
 		if err != nil || len(data)%2 != 0 {
 			return source{}, fmt.Errorf("starts as %s but is damaged or cut short; save it again as UTF-8", name)
@@ -114,9 +114,10 @@ func toUTF8(data []byte) (source, error) {
 	return source{text: text, encoding: "Windows-1252", warnings: []string{warning}}, err
 }
 
-// wideEncoding recognises UTF-16 and UTF-32 by a byte-order mark, and UTF-16
-// also by the zero bytes in Latin text.
-func wideEncoding(data []byte) (encoding.Encoding, string) {
+// WideEncoding recognises UTF-16 and UTF-32 by a byte-order mark, and UTF-16
+// also by the zero bytes in Latin text. It returns nil for any other data. The
+// first character of a file is enough.
+func WideEncoding(data []byte) (_ encoding.Encoding, name string) {
 	head := string(data[:min(len(data), 1024)])
 	var zeros [2]int
 	for i := range len(head) {

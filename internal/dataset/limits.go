@@ -62,6 +62,21 @@ func checkText(text string, json bool) error {
 	return nil
 }
 
+// usage is what a file has unpacked to so far. Shared strings and dictionaries
+// let that be far more than its parts declare.
+type usage struct{ bytes, cells int64 }
+
+func (u *usage) add(bytes, cells int) error {
+	u.bytes, u.cells = u.bytes+int64(bytes), u.cells+int64(cells)
+	switch {
+	case u.bytes > maxBytes:
+		return errTooLarge
+	case u.cells > maxCells:
+		return errManyCells
+	}
+	return nil
+}
+
 func (r record) size() int {
 	size := 0
 	for _, c := range r.cells {

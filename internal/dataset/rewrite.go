@@ -21,7 +21,7 @@ type edit struct {
 // Parquet and workbooks are printed as CSV.
 func (t *Table) Rewrite(w io.Writer, change func(texts []string) []string) error {
 	if t.Tagging {
-		return fmt.Errorf("%s: is CoNLL-U, whose words must be rewritten with their tags", t.Path)
+		return fmt.Errorf("%s: is tagged text, whose words must be rewritten with their tags", t.Path)
 	}
 	changed := make([][]string, len(t.Rows))
 	for i, row := range t.Rows {

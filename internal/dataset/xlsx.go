@@ -81,21 +81,6 @@ func checkArchive(data []byte) error {
 	return nil
 }
 
-// usage is what a file has unpacked to so far. Shared strings and dictionaries
-// let that be far more than its parts declare.
-type usage struct{ bytes, cells int64 }
-
-func (u *usage) add(bytes, cells int) error {
-	u.bytes, u.cells = u.bytes+int64(bytes), u.cells+int64(cells)
-	switch {
-	case u.bytes > maxBytes:
-		return errTooLarge
-	case u.cells > maxCells:
-		return errManyCells
-	}
-	return nil
-}
-
 func readWorksheet(book *excelize.File, name string, opts Options, used *usage) (*sheet, error) {
 	s := &sheet{format: "Excel sheet " + excerpt(name), binary: true}
 	rows, err := book.Rows(name)

@@ -12,10 +12,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-
+	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/fault"
 )
 
@@ -130,25 +127,16 @@ func (in *input) unwrap() error {
 	if in.startsWith("PK\x03\x04") {
 		return in.openArchive(packed)
 	}
-	if wide := in.wideEncoding(); wide != nil {
+	firstBytes := 2 // and no more, for which a pipe might wait
+	if in.startsWith("\xFF\xFE") || in.startsWith("\x00\x00") {
+		firstBytes = 4 // UTF-32's marks start so
+	}
+	head, _ := in.Peek(firstBytes)
+	if wide, _ := dataset.WideEncoding(head); wide != nil {
 		in.Reader = bufio.NewReaderSize(wide.NewDecoder().Reader(in.Reader), bufferSize)
 	}
 	for in.startsWith("\uFEFF") {
 		_, _ = in.Discard(len("\uFEFF"))
-	}
-	return nil
-}
-
-func (in *input) wideEncoding() encoding.Encoding {
-	head, _ := in.Peek(2)
-	zeroSecond := len(head) == 2 && head[1] == 0
-	switch {
-	case in.startsWith("\xFF\xFE\x00\x00"), in.startsWith("\x00\x00\xFE\xFF"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case in.startsWith("\xFF\xFE"), in.startsWith("\xFE\xFF"), zeroSecond:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case in.startsWith("\x00"):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
 	return nil
 }

@@ -12,8 +12,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/calgrid/calgrid/internal/fault"
@@ -42,13 +45,12 @@ func wantSample(t *testing.T, name string, file *File, err error, labels []int) 
 }
 
 func TestLabelledText(t *testing.T) {
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(own)
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	fmt.Fprint(w, own)
 	w.Close()
 	for name, content := range map[string]string{
-		"own": own, "UTF-16": wide, "gzip": packed.String(),
+		"own": own, "gzip": packed.String(),
 		"Windows":        "\uFEFF" + strings.ReplaceAll(own, "\n", "\r\n"),
 		"CR":             strings.ReplaceAll(own, "\n", "\r"),
 		"Excel":          "sep=;\nRun 7;;;\nLabel;Logit 0;Logit 1;Logit 2\n2,0;0,5;-1,25;3\n;;;\n0;2;1,25E-01;−4,5\n",
@@ -65,6 +67,21 @@ func TestLabelledText(t *testing.T) {
 		"pandas records": `[{"b":0.5,"a":-1.25,"c":3,"label":"c"},` + "\n" + `{"a":0.125,"b":2,"c":-4.5,"label":"b"}]`,
 	} {
 		file, err := readText(content, Options{})
+		wantSample(t, name, file, err, sampleLabels)
+	}
+}
+
+func TestWideEncodings(t *testing.T) {
+	for name, wide := range map[string]encoding.Encoding{
+		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE, no mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE, no mark": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-32LE":          utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-32BE":          utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		content, _ := wide.NewEncoder().String(own)
+		file, err := Read("-", Options{Stdin: iotest.OneByteReader(strings.NewReader(content))})
 		wantSample(t, name, file, err, sampleLabels)
 	}
 }

@@ -1,0 +1,85 @@
+package logitfile
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// matcher takes labels to classes: by name, else as numbers from 0.
+type matcher struct {
+	count    int
+	names    []string
+	byName   map[string]int
+	byNumber map[float64]int // not nil if every name is a number
+}
+
+func newMatcher(names []string, count int) *matcher {
+	m := &matcher{count: count, names: names, byName: map[string]int{}, byNumber: map[float64]int{}}
+	for class, name := range names {
+		m.byName[fold(name)] = class
+		if number, ok := parseNumber([]byte(name)); ok {
+			m.byNumber[number] = class
+		}
+	}
+	for class, name := range names {
+		m.byName[name] = class
+	}
+	if len(m.byNumber) < max(len(names), 1) {
+		m.byNumber = nil
+	}
+	return m
+}
+
+func (m *matcher) match(label []byte) (int, error) {
+	if class, ok := m.byName[string(label)]; ok {
+		return class, nil
+	}
+	if len(label) == 0 {
+		return Unlabelled, nil
+	}
+	if number, ok := parseNumber(label); ok {
+		return m.matchNumber(number)
+	}
+	name := fold(decodeName(bytes.TrimPrefix(label, []byte("__label__"))))
+	if class, ok := m.byName[name]; ok {
+		return class, nil
+	}
+	switch truth := slices.Index([]string{"false", "true"}, name); {
+	case truth >= 0 && m.count == 2:
+		return truth, nil
+	case isMissing(label):
+		return Unlabelled, nil
+	case m.names == nil:
+		return 0, fmt.Errorf("the label %.40q is a name; list the names in the order of the scores with --classes", label)
+	}
+	return 0, fmt.Errorf("the label %.40q is none of the classes %.40q; mend it, or list the classes with --classes", label, m.names[:min(len(m.names), 20)])
+}
+
+func (m *matcher) matchNumber(number float64) (int, error) {
+	if class, ok := m.byNumber[number]; ok {
+		return class, nil
+	}
+	switch {
+	case number == Unlabelled || math.IsNaN(number):
+		return Unlabelled, nil
+	case m.byNumber != nil:
+		return 0, fmt.Errorf("the label %v is none of the classes %q; mend it, or list the classes with --classes", number, m.names[:min(len(m.names), 20)])
+	case number != math.Trunc(number):
+		return 0, fmt.Errorf("the label %v is not a whole number; give the index of the true class", number)
+	case number == float64(m.count):
+		list := "1,2"
+		for class := 3; class <= m.count && m.count <= 20; class++ {
+			list += "," + strconv.Itoa(class)
+		}
+		if m.count > 20 {
+			list = fmt.Sprintf("$(seq -s, %d)", m.count)
+		}
+		return 0, fmt.Errorf("the label %v is out of the range 0 to %d; if the labels count from 1, pass --classes %s", number, m.count-1, list)
+	case number < 0 || number > float64(m.count):
+		return 0, fmt.Errorf("the label %v is out of the range 0 to %d; give the index of the true class, or -1 for none", number, m.count-1)
+	}
+	return int(number), nil
+}
