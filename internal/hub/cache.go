@@ -2,6 +2,8 @@ package hub
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -120,6 +122,15 @@ func (r repoCache) loadListing(commit string) (listing, bool) {
 		return listing{commit: commit, names: slices.Sorted(maps.Keys(tree.Files))}, true
 	}
 	return listing{}, false
+}
+
+// explainUnwritable adds the remedy for a cache that cannot be written. A firewall
+// refuses a connection with the same error, and another folder would not help there.
+func explainUnwritable(err error) error {
+	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, ErrUnreachable) {
+		return fmt.Errorf("%w: set HF_HOME to a folder that you can write", err)
+	}
+	return err
 }
 
 func readJSON(path string, into any) bool {

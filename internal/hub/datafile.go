@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"regexp"
 	"strings"
@@ -93,10 +92,8 @@ func (c *Client) hubOrCache(ref Ref, what string, fromHub func() error, fromCach
 	case errors.Is(err, ErrUnreachable) && fromCache():
 		c.notify(fmt.Sprintf("cannot reach %s (%v): using the cached copy of %s", c.host(), err, what))
 		return nil
-	case errors.Is(err, fs.ErrPermission) && !errors.Is(err, ErrUnreachable):
-		return fmt.Errorf("%s: %w: set HF_HOME to a folder that you can write", what, err)
 	default:
-		return fmt.Errorf("%s: %w", what, c.explain(ref, err))
+		return fmt.Errorf("%s: %w", what, explainUnwritable(c.explain(ref, err)))
 	}
 }
 

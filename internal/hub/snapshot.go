@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 )
@@ -27,11 +26,8 @@ func (c *Client) Snapshot(ctx context.Context, ref Ref, pick func(names []string
 	}
 	s := snapshotRequest{Client: c, ref: ref, repo: newRepoCache(c.cache, ref), pick: pick}
 	files, err := s.resolve(ctx)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("%s: %w: set HF_HOME to a folder that you can write", ref, err)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", ref, err)
+		return nil, fmt.Errorf("%s: %w", ref, explainUnwritable(err))
 	}
 	return files, nil
 }

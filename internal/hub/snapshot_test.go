@@ -2,12 +2,14 @@ package hub
 
 import (
 	"errors"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/calgrid/calgrid/internal/testenv"
@@ -237,6 +239,26 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 		wantError(t, err, "hf:owner/name", c.want)
 		if errors.Is(err, ErrUnreachable) {
 			t.Errorf("%v is ErrUnreachable", err)
+		}
+	}
+}
+
+// firewall fails every request as a blocked connection does, and sends nothing.
+type firewall struct{}
+
+func (firewall) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, &net.OpError{Op: "dial", Err: syscall.EPERM}
+}
+
+func TestAFirewallIsNotBlamedOnTheCache(t *testing.T) {
+	newTestHub(t)
+	client := quickClient(nil)
+	client.transport = firewall{}
+	_, modelErr := client.Snapshot(t.Context(), testRef, everything)
+	_, dataErr := client.Split(t.Context(), Split{Repo: "owner/data", Name: "test"})
+	for _, err := range []error{modelErr, dataErr} {
+		if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "check the network") || strings.Contains(err.Error(), "HF_HOME") {
+			t.Errorf("got %v, want the network blamed and not HF_HOME", err)
 		}
 	}
 }
