@@ -132,6 +132,7 @@ func TestBadInputIsAnError(t *testing.T) {
 		"bins is 0":                  errorOf(calib.Evaluate(plain, good, []int{0}, 0)),
 		"calibrator is nil":          errorOf(calib.Evaluate(nil, good, []int{0}, 10)),
 		"Temperature gives row 0":    errorOf(calib.Evaluate(calib.Temperature(-1), good, []int{0}, 10)),
+		"use Temperature(1) for":     errorOf(calib.Evaluate(calib.Adapted{}, good, []int{0}, 10)),
 		"sum to 0;":                  errorOf(calib.Evaluate(calib.Ensemble{Temperature: 1}, good, []int{0}, 10)),
 		"sum to NaN":                 errorOf(calib.Evaluate(calib.Ensemble{Temperature: 1, Weights: [3]float64{2, -1, 0}}, good, []int{0}, 10)),
 		"noisy rows: logits have no": errorOf(calib.EntropyShift(good, rows(2))),

@@ -51,6 +51,9 @@ func Evaluate(c Calibrator, z Logits, labels []int, bins int) (Metrics, error) {
 
 // evaluate also shows visit, if there is one, each row's prediction in order.
 func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confidence float64, right bool)) (Metrics, error) {
+	if a, ok := c.(Adapted); ok {
+		c = a.Calibrator
+	}
 	if c == nil {
 		return Metrics{}, errors.New("calibrator is nil; use Temperature(1) for the uncalibrated model")
 	}
@@ -62,9 +65,6 @@ func evaluate(c Calibrator, z Logits, labels []int, bins int, visit func(confide
 		return Metrics{}, err
 	}
 
-	if a, ok := c.(Adapted); ok && a.Calibrator != nil {
-		c = a.Calibrator
-	}
 	score := func(start, end int) tally {
 		t := tally{gaps: make([]float64, bins)}
 		t.err = t.add(c, z, labels[start:end], start, visit)

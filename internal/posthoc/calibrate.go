@@ -201,16 +201,25 @@ func (d *calibrationData) adapt(o *outcome) (_ calib.Calibrator, err error) {
 		o.warnings = append(o.warnings, adapted.Warnings()...)
 		return adapted.Calibrator, err
 	}
-	if rows := d.target.Rows(); rows < calib.MinShiftRows && o.method != grid.Base && o.method != grid.TS {
-		o.warnings = append(o.warnings, fewRows(rows))
+	if err == nil && o.method != grid.Base && o.method != grid.TS {
+		err = d.warnOfFewRows(o)
 	}
 	o.scores.Temperature = new(float64(t))
 	return t, err
 }
 
-// fewRows has calib's words, so that the warning is given once.
-func fewRows(rows int) string {
-	return fmt.Sprintf("a shift needs about %d rows to be measured, and this one has %d; give more rows at a time", calib.MinShiftRows, rows)
+// warnOfFewRows gives a method that reads clean twins the warning of transfer-entropy, which needs as many rows.
+func (d *calibrationData) warnOfFewRows(o *outcome) error {
+	if d.target.Rows() >= calib.MinShiftRows {
+		return nil
+	}
+	entropy, err := d.fitter.Fit(grid.TransferEntropy)
+	if err != nil {
+		return err
+	}
+	adapted, err := entropy.For(d.target)
+	o.warnings = append(o.warnings, adapted.Warnings()...)
+	return err
 }
 
 func (d *calibrationData) score(o *outcome, calibrator calib.Calibrator, bins int, intervals bool) error {
