@@ -5,7 +5,6 @@ Log-odds come from their definition, in decimal arithmetic of 1,000 digits.
     python reference/calib_detection.py > calib/testdata/detection.json
 """
 
-import json
 import statistics
 from collections.abc import Iterable
 from decimal import Decimal, getcontext
@@ -13,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from listing import grouped
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
@@ -108,13 +108,7 @@ def main() -> None:
             scoring("near 1/K", normal(0, 3, (12, 17)), 10000),
         ],
     }
-    blocks = [
-        f'"{key}":[\n'
-        + ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
-        + "\n]"
-        for key, cases in groups.items()
-    ]
-    print("{" + ",\n".join(blocks) + "}")
+    print(grouped(groups))
 
 
 if __name__ == "__main__":

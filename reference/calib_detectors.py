@@ -5,13 +5,13 @@
 With --large it prints cases of realistic size, which are not stored.
 """
 
-import json
 import math
 import sys
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from listing import grouped
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logsumexp, softmax
 from scipy.stats import entropy
@@ -132,13 +132,7 @@ def large_cases() -> dict[str, list[Case]]:
 
 def main() -> None:
     groups = large_cases() if "--large" in sys.argv else small_cases()
-    blocks = [
-        f'"{key}":[\n'
-        + ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
-        + "\n]"
-        for key, cases in groups.items()
-    ]
-    print("{" + ",\n".join(blocks) + "}")
+    print(grouped(groups))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from listing import listed
 from numpy.typing import NDArray
 from scipy.optimize import brentq, least_squares, minimize
 from scipy.special import entr, log_softmax, logsumexp, softmax
@@ -195,11 +196,7 @@ def synthetic_cases() -> list[Case]:
 
 def main() -> None:
     cases = json.load(sys.stdin) if sys.argv[1:] == ["--stdin"] else synthetic_cases()
-    lines = [
-        json.dumps(case | {"want": expected(case)}, separators=(",", ":"))
-        for case in cases
-    ]
-    print("[\n" + ",\n".join(lines) + "\n]")
+    print(listed(case | {"want": expected(case)} for case in cases))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from listing import listed
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import entr, log_softmax, logsumexp, softmax, xlog1py
@@ -169,11 +170,7 @@ def synthetic_cases() -> list[Case]:
 
 def main() -> None:
     cases = json.load(sys.stdin) if sys.argv[1:] == ["--stdin"] else synthetic_cases()
-    lines = [
-        json.dumps(case | {"want": expected(case)}, separators=(",", ":"))
-        for case in cases
-    ]
-    print("[\n" + ",\n".join(lines) + "\n]")
+    print(listed(case | {"want": expected(case)} for case in cases))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ checkpoints. With `MODEL DIR`, saves that Hub classifier in DIR, and writes its 
 to DIR/gradients.json.
 """
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import torch
+from listing import listed
 from model_checkpoints import ARCHITECTURES, head
 from model_outputs import ACTIVATIONS, MODEL, encode, load
 from transformers import AutoTokenizer
@@ -86,8 +86,7 @@ def case(
 
 
 def write(path: Path, cases: list[dict[str, Any]]) -> None:
-    lines = [json.dumps(values, separators=(",", ":")) for values in cases]
-    path.write_text("[\n" + ",\n".join(lines) + "\n]\n")
+    path.write_text(listed(cases) + "\n")
 
 
 def write_tiny(arch: str) -> None:

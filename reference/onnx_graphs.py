@@ -1,4 +1,7 @@
-"""Writes the small graphs in internal/model/testdata/onnx. Run onnx_export.py first."""
+"""Writes the small graphs in internal/model/testdata/onnx.
+
+Run onnx_export.py first. Both need onnx, and this one onnxruntime too.
+"""
 
 import tempfile
 from pathlib import Path
