@@ -45,7 +45,14 @@ func resultsCommand() *cobra.Command {
 func await(ctx context.Context, c *client.Client, id string) (*client.SweepStatus, error) {
 	bar := &progress{unit: "jobs"}
 	defer bar.close()
-	return c.Wait(ctx, id, func(status *client.SweepStatus) { bar.update(status.Jobs.Done, status.Jobs.Total, status.Work) })
+	told := ""
+	return c.Wait(ctx, id, func(status *client.SweepStatus) {
+		if c.IsLocal() && status.Holdup != "" && status.Holdup != told {
+			told = status.Holdup
+			notify("waiting: " + told)
+		}
+		bar.update(status.Jobs.Done, status.Jobs.Total, status.Work)
+	})
 }
 
 func changeCommands() []*cobra.Command {

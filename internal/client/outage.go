@@ -51,7 +51,7 @@ func (c *cluster) notifyRecovery() {
 	}
 }
 
-// notifyHoldup tells the user, now and then, of a full disk that a sweep waits for.
+// notifyHoldup tells the user, now and then, what a sweep waits for.
 func (c *Client) notifyHoldup(holdup string, last *time.Time) {
 	if holdup == "" || c.cluster == nil || c.cluster.options.Notify == nil || time.Since(*last) < notifyEvery {
 		return

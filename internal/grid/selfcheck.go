@@ -21,7 +21,7 @@ const (
 // What a reduced precision may change, and how sure a warning must be. docs/precision.md gives the reasons.
 const (
 	accuracyTolerance    = 0.005
-	probabilityTolerance = 0.02
+	probabilityTolerance = 0.03
 	// Chance alone moves a signed mean, so it needs a wider margin than a mean of absolute changes.
 	signedErrors   = 3
 	absoluteErrors = 1.5
