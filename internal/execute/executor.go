@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
@@ -83,40 +82,4 @@ func encodeScore[T any](value T, err error) ([]byte, error) {
 		return nil, fault.Inputf("a figure is not finite, so check the model's logits: %w", err)
 	}
 	return data, nil
-}
-
-func readBlob(ctx context.Context, in grid.Inputs, digest string) ([]byte, error) {
-	path, err := in.BlobPath(ctx, digest)
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
-}
-
-// decodeBlob returns the zero value for the empty digest.
-func decodeBlob[T any](ctx context.Context, in grid.Inputs, digest string) (value T, err error) {
-	if digest == "" {
-		return value, nil
-	}
-	data, err := readBlob(ctx, in, digest)
-	if err != nil {
-		return value, err
-	}
-	return payload.Decode[T](data)
-}
-
-func decodeResult[T any](ctx context.Context, in grid.Inputs, key grid.Key) (value T, err error) {
-	data, err := in.Result(ctx, key)
-	if err != nil {
-		return value, err
-	}
-	return payload.Decode[T](data)
-}
-
-func decodeArrays(ctx context.Context, in grid.Inputs, key grid.Key) (payload.Arrays, error) {
-	data, err := in.Result(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return payload.DecodeArrays(data)
 }

@@ -12,13 +12,6 @@ import (
 	"github.com/calgrid/calgrid/jobs"
 )
 
-// source lets package predictions read a job's inputs.
-type source struct{ grid.Inputs }
-
-func (s source) Blob(ctx context.Context, digest string) ([]byte, error) {
-	return readBlob(ctx, s.Inputs, digest)
-}
-
 func fit(ctx context.Context, spec *grid.FitSpec, in grid.Inputs) (*grid.Fit, error) {
 	val, err := predictions.Load(ctx, source{in}, spec.Val)
 	if err != nil {

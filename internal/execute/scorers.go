@@ -35,11 +35,7 @@ func errNoDetector(name string) error {
 }
 
 func readDistances(ctx context.Context, in grid.Inputs, key grid.Key, rows int) ([]float64, error) {
-	data, err := in.Result(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	arrays, err := payload.DecodeArrays(data)
+	arrays, err := decodeArrays(ctx, in, key)
 	if scores := arrays[payload.Scores]; err == nil && len(scores) != rows {
 		err = fmt.Errorf("%d scores do not fit %d rows", len(scores), rows)
 	}

@@ -55,7 +55,7 @@ type setPlan struct {
 
 // Expand plans a sweep. It refuses one that was resolved for other algorithm versions,
 // since this build could not compute the results that its keys stand for, and one
-// over [MaxCells] or [MaxJobs].
+// over maxCells or maxJobs.
 func Expand(sweep *jobs.Sweep) (*Plan, error) {
 	if err := check(sweep); err != nil {
 		return nil, fault.Inputf("sweep %q: %w", sweep.Name, err)

@@ -9,19 +9,19 @@ import (
 
 // The limits of one sweep, which bound what it can cost a coordinator.
 const (
-	// MaxCells bounds the rows of the calibration table and of ODIN's grid together.
-	MaxCells = 1_000_000
-	// MaxJobs bounds the jobs, counted before identical ones are merged.
-	MaxJobs = 2_000_000
+	// maxCells bounds the rows of the calibration table and of ODIN's grid together.
+	maxCells = 1_000_000
+	// maxJobs bounds the jobs, counted before identical ones are merged.
+	maxJobs = 2_000_000
 )
 
 func checkSize(sweep *jobs.Sweep) error {
 	const remedy = "split it by task or model, or use fewer seeds, intensities or grid points; the parts will share their results"
 	switch cells, jobCount := measure(sweep); {
-	case cells > MaxCells:
-		return fmt.Errorf("it has %.0f cells, and the limit is %d: %s", cells, MaxCells, remedy)
-	case jobCount > MaxJobs:
-		return fmt.Errorf("it has up to %.0f jobs, and the limit is %d: %s", jobCount, MaxJobs, remedy)
+	case cells > maxCells:
+		return fmt.Errorf("it has %.0f cells, and the limit is %d: %s", cells, maxCells, remedy)
+	case jobCount > maxJobs:
+		return fmt.Errorf("it has up to %.0f jobs, and the limit is %d: %s", jobCount, maxJobs, remedy)
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ type Spec struct {
 	SelfCheck  *SelfCheckSpec  `json:"self_check,omitempty"`
 }
 
-// InferSpec runs one model over one shard. Its result is a payload.Arrays.
+// InferSpec runs one model over one shard, or over a sample. Its result is a payload.Arrays.
 type InferSpec struct {
 	Files     map[string]string `json:"files"`
 	MaxLength int               `json:"max_length"`

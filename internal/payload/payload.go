@@ -39,6 +39,6 @@ func Decode[T any](data []byte) (T, error) {
 
 // Shard is a run of rows of one split.
 type Shard struct {
-	// Rows holds one text for each row, or the two of a pair.
+	// Rows holds one text for each row, the two of a pair, or a tagger's words.
 	Rows [][]string `json:"rows"`
 }

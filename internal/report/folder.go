@@ -56,7 +56,7 @@ func openFolder(dir string) (*folder, error) {
 	moving, _ := os.ReadFile(filepath.Join(dir, movingName))
 	f.earlier = append(f.earlier, strings.Fields(string(moving))...)
 	// The names that are known already are checked now, and not only after a long run.
-	known := []string{PageName}
+	known := []string{pageName}
 	for _, t := range resultTables(jobs.Tables{}) {
 		known = append(known, t.Name+".csv")
 	}

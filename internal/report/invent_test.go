@@ -126,6 +126,14 @@ func (in *inventor) calibration(clean jobs.Set) {
 			}
 		}
 	}
+	if in.sweep.Precision != grid.FP32 {
+		row := jobs.PrecisionRow{Set: clean, Precision: in.sweep.Precision}
+		if in.finished {
+			row.PrecisionScores = &jobs.PrecisionScores{N: 64, ChangedPredictions: 0.0625, ProbabilityChange: 0.06, ProbabilityChangeSE: 0.01,
+				MaxProbabilityChange: 0.4, ConfidenceChange: -0.0123, Accuracy: 0.75, AccuracyFP32: 0.8125, ECE: 0.11, ECEFP32: 0.09}
+		}
+		in.Tables.Precision = append(in.Tables.Precision, row)
+	}
 	for i, method := range in.sweep.Methods {
 		in.Tables.Summary = append(in.Tables.Summary, in.summary(set.Task, set.Model, i))
 		if in.finished {

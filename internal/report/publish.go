@@ -10,14 +10,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/calgrid/calgrid/internal/report/facts"
-	charts "github.com/calgrid/calgrid/internal/report/figure"
+	"github.com/calgrid/calgrid/internal/report/figure"
 	"github.com/calgrid/calgrid/internal/report/page"
 )
 
-// PageName is the file of a results folder that people open.
-const PageName = "report.html"
+// pageName is the file of a results folder that people open.
+const pageName = "report.html"
 
-var detectionKinds = []charts.Kind{charts.HeatMap, charts.ROC, charts.Scores, charts.Buckets}
+var detectionKinds = []figure.Kind{figure.HeatMap, figure.ROC, figure.Scores, figure.Buckets}
 
 // drawing is a figure in both formats, or the reason why it could not be drawn.
 type drawing struct {
@@ -28,7 +28,7 @@ type drawing struct {
 // addPage adds report.html, figures/ and tables/. A figure that cannot be drawn becomes a
 // warning of the run, since it must not cost the results of a long sweep.
 func addPage(ctx context.Context, folder *folder, run *facts.Run) error {
-	figures := charts.All(run.Sweep, run.Outcome)
+	figures := figure.All(run.Sweep, run.Outcome)
 	drawings, err := drawAll(ctx, figures)
 	if err != nil {
 		return err
@@ -52,19 +52,18 @@ func addPage(ctx context.Context, folder *folder, run *facts.Run) error {
 			return err
 		}
 	}
-	return folder.add(PageName, laidOut.WriteHTML)
+	return folder.add(pageName, laidOut.WriteHTML)
 }
 
-func drawAll(ctx context.Context, figures []charts.Figure) ([]drawing, error) {
+func drawAll(ctx context.Context, figures []figure.Figure) ([]drawing, error) {
 	drawings := make([]drawing, len(figures))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range figures {
 		group.Go(func() error {
 			if d := &drawings[i]; ctx.Err() == nil {
-				if d.svg, d.err = f.SVG(); d.err == nil {
-					d.pdf, d.err = f.PDF()
-				}
+				d.svg = f.SVG()
+				d.pdf, d.err = f.PDF()
 			}
 			return ctx.Err()
 		})

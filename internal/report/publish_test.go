@@ -42,6 +42,7 @@ func hostileRun(tagging bool) *facts.Run {
 	task := &sweep.Tasks[0]
 	sweep.Name, task.Name, task.OOD[0].Name, task.Tagging = all, hostile[3], all, tagging
 	sweep.Noises, sweep.Methods = sweep.Noises[:1], sweep.Methods[:4]
+	sweep.Precision, task.Models[0].Precision = grid.Int8, grid.FP32
 	for i, name := range hostile {
 		task.Models[i].Name, task.Models[i].Files[name] = name, "00"
 	}
@@ -83,13 +84,15 @@ func TestThePageReadsInChromium(t *testing.T) {
 			[]string{"odin detects the OOD set “reviews”", "true: VERB"}, []string{"ECE"}},
 		{"unfinished", changed(2, 1, func(*jobs.Sweep) {}),
 			[]string{"This sweep is incomplete", "635 of 1270 calibration cells", "No method has all its results yet", "out of memory"}, []string{"On average"}},
+		{"int8", changed(2, 1, func(s *jobs.Sweep) { s.Noises, s.Precision = nil, grid.Int8 }),
+			[]string{"int8 against fp32", "−0.0123", "fp32 81.2", "int8, but fp32 for all OOD detection"}, []string{"none found"}},
 		{"not-started", changed(1, 0, func(*jobs.Sweep) {}), []string{"635 of 635 calibration cells and 2 of 2 detector rows"}, []string{"is best"}},
 		{"fifty", changed(50, 50, func(s *jobs.Sweep) { s.Noises, s.Methods, s.Tasks[0].OOD = s.Noises[:1], s.Methods[:3], nil }),
 			[]string{"ts for 50 models", "The answer for each of the 50 models"}, nil},
 		{"hostile", func() *facts.Run { return hostileRun(true) }, append([]string{"נתונים [U+202E]بيانات", "模型 é ñ 🙂 second"}, hostile[:4]...), nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			tab := browsertest.Open(t, browsertest.FileURL(filepath.Join(publish(t, c.run()), PageName)))
+			tab := browsertest.Open(t, browsertest.FileURL(filepath.Join(publish(t, c.run()), pageName)))
 			text := tab.Text()
 			for _, want := range c.want {
 				if !strings.Contains(text, want) {
@@ -192,12 +195,12 @@ func TestARerunLeavesWhatAFirstRunWould(t *testing.T) {
 
 func TestOnlyCalgridsOwnPageIsReplaced(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, PageName), []byte("mine"), 0o666))
-	if err := CheckFolder(dir); err == nil || !strings.Contains(err.Error(), PageName) {
+	check(t, os.WriteFile(filepath.Join(dir, pageName), []byte("mine"), 0o666))
+	if err := CheckFolder(dir); err == nil || !strings.Contains(err.Error(), pageName) {
 		t.Fatalf("a page of the user's gave %v", err)
 	}
 	// This is what a run leaves if it is killed just before its manifest is in place.
-	check(t, os.WriteFile(filepath.Join(dir, movingName), []byte(PageName), 0o666))
+	check(t, os.WriteFile(filepath.Join(dir, movingName), []byte(pageName), 0o666))
 	_, err := Write(t.Context(), dir, runWith(new(0.1)))
 	check(t, err)
 }
@@ -214,7 +217,7 @@ func BenchmarkWrite(b *testing.B) {
 		total += len(data)
 	}
 	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/report")
-	b.ReportMetric(float64(len(files[PageName])), "page-bytes")
+	b.ReportMetric(float64(len(files[pageName])), "page-bytes")
 	b.ReportMetric(float64(total), "folder-bytes")
 	b.ReportMetric(float64(len(files)), "files")
 }

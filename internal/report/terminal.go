@@ -46,9 +46,9 @@ func writeRealShiftText(w io.Writer, shifts []facts.RealShift) error {
 	}
 	t := table.New("task,model,OOD set,accuracy,method,ECE,95% interval,T")
 	for _, shift := range shifts {
-		names := []any{shift.Task, shift.Model, shift.Set, figure("%.4f", shift.Accuracy)}
+		names := []any{shift.Task, shift.Model, shift.Set, number("%.4f", shift.Accuracy)}
 		for _, row := range shift.Methods {
-			t.Add(slices.Concat(names, methodCells(shift.Methods, row), []any{figure("%.2f", row.Temperature)})...)
+			t.Add(slices.Concat(names, methodCells(shift.Methods, row), []any{number("%.2f", row.Temperature)})...)
 			names = []any{"", "", "", ""}
 		}
 		t.Add()
@@ -61,7 +61,7 @@ func writeRealShiftText(w io.Writer, shifts []facts.RealShift) error {
 
 // methodCells returns a row's method, its ECE with a star if that is the block's best, and its interval.
 func methodCells(block []jobs.SummaryRow, row jobs.SummaryRow) []any {
-	ece := figure("%.4f", row.ECE)
+	ece := number("%.4f", row.ECE)
 	if ranked := facts.Ranked(block); len(ranked) > 1 && ranked[0].Method == row.Method {
 		ece += " *"
 	}
@@ -89,7 +89,7 @@ func writeDetectionText(w io.Writer, rows []jobs.OODRow) error {
 		if names = append(names, row.Detector); tuned {
 			names = append(names, row.Epsilon, row.Temperature)
 		}
-		t.Add(append(names, figure("%.4f", row.AUROC), span(row.AUROCLow, row.AUROCHigh), figure("%.4f", row.FPR95))...)
+		t.Add(append(names, number("%.4f", row.AUROC), span(row.AUROCLow, row.AUROCHigh), number("%.4f", row.FPR95))...)
 	}
 	if _, err := fmt.Fprintf(w, "Out-of-distribution detection on test rows%s. Higher AUROC is better.\n", chosen); err != nil {
 		return err
@@ -108,8 +108,8 @@ func writePrecisionText(w io.Writer, rows []jobs.PrecisionRow) error {
 			cells[2] = fmt.Sprint(row.Noise, " ", row.Intensity)
 		}
 		if row.PrecisionScores != nil {
-			cells = append(cells, row.N, percent("%.1f%%", &row.ChangedPredictions), figure("%.4f", &row.ProbabilityChange),
-				figure("%.4f", &row.MaxProbabilityChange), figure("%+.4f", &row.ConfidenceChange),
+			cells = append(cells, row.N, percent("%.1f%%", &row.ChangedPredictions), number("%.4f", &row.ProbabilityChange),
+				number("%.4f", &row.MaxProbabilityChange), number("%+.4f", &row.ConfidenceChange),
 				fmt.Sprintf("%.3f (%.3f)", row.Accuracy, row.AccuracyFP32), fmt.Sprintf("%.3f (%.3f)", row.ECE, row.ECEFP32), facts.Harm(row))
 		}
 		t.Add(cells...)
@@ -130,7 +130,7 @@ func writeSummaryText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) err
 		names := []any{block[0].Task, block[0].Model}
 		for _, row := range block {
 			t.Add(slices.Concat(names, methodCells(block, row),
-				[]any{figure("%.4f", row.ECESD), figure("%.2f", row.Temperature), percent("%+.1f%%", row.GainVsETS), verdict(row)})...)
+				[]any{number("%.4f", row.ECESD), number("%.2f", row.Temperature), percent("%+.1f%%", row.GainVsETS), verdict(row)})...)
 			names = []any{"", ""}
 		}
 		t.Add()
@@ -149,6 +149,32 @@ func writeSummaryText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) err
 	return t.WriteText(w)
 }
 
+// summaryBlocks returns the summary as one block of methods for each model, with a task's
+// groups of several models after its models, then the average of all models if there are several.
+func summaryBlocks(sweep *jobs.Sweep, outcome *grid.Outcome) [][]jobs.SummaryRow {
+	models, pooled := outcome.Tables.Summary, outcome.Details.Pooled
+	if len(models) == 0 {
+		return nil
+	}
+	var rows []jobs.SummaryRow
+	for i, row := range models {
+		rows = append(rows, row)
+		if i+1 < len(models) && models[i+1].Task == row.Task {
+			continue
+		}
+		for ; len(pooled) > 0 && !pooled[0].All && pooled[0].Task == row.Task; pooled = pooled[1:] {
+			group := pooled[0].SummaryRow
+			group.Model += " (pooled)"
+			rows = append(rows, group)
+		}
+	}
+	for _, average := range pooled {
+		average.Task = "Average"
+		rows = append(rows, average.SummaryRow)
+	}
+	return slices.Collect(slices.Chunk(rows, len(sweep.Methods)))
+}
+
 // DescribeGrid words the size of a sweep's grid of noisy sets.
 func DescribeGrid(sweep *jobs.Sweep) string {
 	return fmt.Sprintf("%s × %s × %s", Count(len(sweep.Noises), "noise", "noises"),
@@ -156,14 +182,9 @@ func DescribeGrid(sweep *jobs.Sweep) string {
 }
 
 // Count words a number of things.
-func Count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
+func Count(n int, one, many string) string { return facts.Count(n, one, many) }
 
-func figure(format string, value *float64) string {
+func number(format string, value *float64) string {
 	if value == nil {
 		return ""
 	}
@@ -182,9 +203,9 @@ func verdict(row jobs.SummaryRow) string {
 	switch {
 	case row.VsTSLow == nil || row.VsTSHigh == nil:
 		return ""
-	case *row.VsTSHigh < 0:
+	case facts.ClearlyBetter(row):
 		return "better"
-	case *row.VsTSLow > 0:
+	case facts.ClearlyWorse(row):
 		return "worse"
 	}
 	return "unclear"

@@ -27,3 +27,18 @@ func TestTheTerminalShowsIntervalsAndPutsGroupsAfterTheirTask(t *testing.T) {
 		t.Errorf("got\n%s", &text)
 	}
 }
+
+func TestASelfCheckWithoutAResultKeepsItsRow(t *testing.T) {
+	sweep := paperSweep(2)
+	sweep.Precision = grid.Int8
+	outcome := invent(sweep, 1).Outcome
+	var text, csv strings.Builder
+	check(t, WriteText(&text, sweep, outcome))
+	check(t, precisionTable(outcome.Tables.Precision).WriteCSV(&csv))
+	if want := regexp.MustCompile(`model-1 +│ clean .*6\.2%.*-0\.0123.*0\.750 \(0\.812\).*│ found.*\n.*model-2 +│ clean [ │]*\n`); !want.MatchString(text.String()) {
+		t.Errorf("got\n%s", &text)
+	}
+	if want := "news,model-1,int8,none,0,0,64,0.0625,0.06,0.01,0.4,-0.0123,0,0.75,0.8125,0,0.11,0.09\nnews,model-2,int8,none,0,0,,,,,,,,,,,,\n"; !strings.HasSuffix(csv.String(), want) {
+		t.Errorf("got\n%s", &csv)
+	}
+}

@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/grid"
@@ -69,6 +70,20 @@ func Ranked(rows []jobs.SummaryRow) []jobs.SummaryRow {
 		return 0
 	})
 	return rows
+}
+
+// ClearlyBetter reports whether a method's paired interval against ts lies wholly below 0.
+func ClearlyBetter(row jobs.SummaryRow) bool { return row.VsTSHigh != nil && *row.VsTSHigh < 0 }
+
+// ClearlyWorse reports whether it lies wholly above 0.
+func ClearlyWorse(row jobs.SummaryRow) bool { return row.VsTSLow != nil && *row.VsTSLow > 0 }
+
+// Count words a number of things.
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }
 
 // RealShift is how one model's methods do on one labelled OOD set.

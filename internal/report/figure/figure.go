@@ -43,7 +43,7 @@ type Figure struct {
 
 // SVG returns a standalone file that can also be inlined in HTML once its XML prologue is
 // cut. Its ink is currentColor and it has no background, so it follows a dark page.
-func (f Figure) SVG() ([]byte, error) { return f.chart.record().svg(f.fullTitle()), nil }
+func (f Figure) SVG() []byte { return f.chart.record().svg(f.fullTitle()) }
 
 // PDF returns one page of the figure's size, with the glyphs that it uses embedded.
 func (f Figure) PDF() ([]byte, error) {

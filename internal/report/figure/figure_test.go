@@ -23,12 +23,11 @@ import (
 
 func render(t testing.TB, f Figure) (svg, pdf []byte) {
 	t.Helper()
-	svg, svgErr := f.SVG()
-	pdf, pdfErr := f.PDF()
-	if err := errors.Join(svgErr, pdfErr); err != nil {
+	pdf, err := f.PDF()
+	if err != nil {
 		t.Errorf("%s: %v", f.Name, err)
 	}
-	return svg, pdf
+	return f.SVG(), pdf
 }
 
 // texts parses an SVG file strictly, and returns what its title and text elements say.
@@ -157,8 +156,8 @@ func TestBarsNameEveryNoiseAndNoOODSet(t *testing.T) {
 		Set: jobs.Set{Task: "news", Model: "m0", Noise: jobs.OODPrefix + "reviews"}, Method: grid.TS, Scores: jobs.Scores{ECE: new(0.9), Temperature: new(50.0)},
 	})
 	for _, f := range All(sweep, outcome) {
-		got, _ := f.SVG()
-		if want, _ := named(t, before, f.Name).SVG(); !bytes.Equal(got, want) {
+		got := f.SVG()
+		if want := named(t, before, f.Name).SVG(); !bytes.Equal(got, want) {
 			t.Errorf("an OOD set changed %s", f.Name)
 		}
 	}

@@ -36,7 +36,7 @@ type point struct{ Claim, Support string }
 func (p *Page) answer() answer {
 	a := answer{Gaps: p.gaps(), Terms: p.terms()}
 	if n := len(p.run.Warnings); n > 0 {
-		a.Warnings = count(n, "warning", "warnings")
+		a.Warnings = facts.Count(n, "warning", "warnings")
 	}
 	for _, m := range p.models {
 		if points := slices.Concat(calibrationPoints(m.summary, m), p.deployPoints(m), realShiftPoints(m), detectionPoints(m)); len(points) > 0 {
@@ -80,7 +80,7 @@ func (p *Page) gaps() string {
 		text = "There is no result for " + list(lacking) + "."
 	}
 	if n := len(p.run.Failures); n > 0 {
-		text += " " + count(n, "job", "jobs") + " failed."
+		text += " " + facts.Count(n, "job", "jobs") + " failed."
 	}
 	return text + " A dash marks each gap, and each mean that would include one."
 }
@@ -153,7 +153,7 @@ func gainPoint(best, ts jobs.SummaryRow, m *model) point {
 	switch {
 	case paired == nil:
 		gain = point{"Its gain over ts has no interval.", by + "."}
-	case clearlyBetter(best):
+	case facts.ClearlyBetter(best):
 		gain = point{"It beats ts.", by + ", and the paired interval of the difference, " + paired[0] + ", supports that."}
 	default:
 		gain = point{"Its gain over ts may be chance.", by + ", but the paired interval of the difference, " + paired[0] + ", does not lie below zero."}
@@ -175,7 +175,7 @@ func gainPoint(best, ts jobs.SummaryRow, m *model) point {
 func alsoBetter(others block) string {
 	var better []string
 	for _, row := range others {
-		if clearlyBetter(row) {
+		if facts.ClearlyBetter(row) {
 			better = append(better, fmt.Sprintf("%s (%s)", row.Method, signed(row.VsTS)))
 		}
 	}
@@ -186,7 +186,7 @@ func worsePoint(ranked block, ts jobs.SummaryRow) point {
 	var clear, unclear []string
 	for _, row := range slices.Backward(ranked) {
 		by := *row.ECE - *ts.ECE
-		if text := fmt.Sprintf("%s (%s)", row.Method, signed(&by)); clearlyWorse(row) {
+		if text := fmt.Sprintf("%s (%s)", row.Method, signed(&by)); facts.ClearlyWorse(row) {
 			clear = append(clear, text)
 		} else if by >= leastShown {
 			unclear = append(unclear, text)
@@ -225,7 +225,7 @@ func (p *Page) overallPoints() (points []point) {
 	})
 	if countIf(p.models, func(m *model) bool { return len(m.summary.ranked()) > 1 }) > 1 {
 		points = append(points, point{"Model by model,", " the best is " + wins + "."})
-		if worse := p.tally(func(_ *model, row jobs.SummaryRow) bool { return clearlyWorse(row) }); worse != "" {
+		if worse := p.tally(func(_ *model, row jobs.SummaryRow) bool { return facts.ClearlyWorse(row) }); worse != "" {
 			points[len(points)-1].Support += " Clearly worse than ts: " + worse + "."
 		}
 	}
@@ -245,7 +245,7 @@ func (p *Page) tally(holds func(*model, jobs.SummaryRow) bool) string {
 	methods := slices.DeleteFunc(slices.Clone(p.run.Sweep.Methods), func(method string) bool { return models[method] == 0 })
 	slices.SortStableFunc(methods, func(a, b string) int { return models[b] - models[a] })
 	for i, method := range methods {
-		methods[i] = method + " for " + count(models[method], "model", "models")
+		methods[i] = method + " for " + facts.Count(models[method], "model", "models")
 	}
 	return list(methods)
 }

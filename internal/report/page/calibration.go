@@ -17,7 +17,7 @@ const calibrationPaper = "“Transferable Post-hoc Calibration on Pretrained Tra
 func (p *Page) intensitySheet(m *model) *sheet.Sheet {
 	s := &sheet.Sheet{
 		Name: "intensity-" + m.task.Name + "-" + m.Name, Title: "Accuracy and ECE by intensity: " + m.title(),
-		Caption: "Means over " + count(len(p.run.Sweep.Seeds), "seed", "seeds") + ". Accuracy is in percent, and under each ECE is its 95% interval. " +
+		Caption: "Means over " + facts.Count(len(p.run.Sweep.Seeds), "seed", "seeds") + ". Accuracy is in percent, and under each ECE is its 95% interval. " +
 			"The intensity is the share of words edited. " +
 			"Laid out as Table 1 of " + calibrationPaper + ".",
 		Columns: append(sheet.Columns(sheet.Label, "Noise", "Measure"), sheet.Columns(sheet.Number, "Clean")...),
@@ -75,7 +75,7 @@ func (p *Page) blockRows(cellsOf func(block, *model) []sheet.Cell) (rows []sheet
 	}
 	for _, pool := range pools {
 		if pool.all {
-			rows = append(rows, sheet.Row{Cells: append(sheet.Texts("Average", count(pool.models, "model", "models")), cellsOf(pool.block, nil)...), Rule: true, Total: true})
+			rows = append(rows, sheet.Row{Cells: append(sheet.Texts("Average", facts.Count(pool.models, "model", "models")), cellsOf(pool.block, nil)...), Rule: true, Total: true})
 		}
 	}
 	return rows
@@ -103,7 +103,7 @@ func methodColumns(methods []string) (columns []sheet.Column) {
 func eceCells(b block, methods []string) (cells []sheet.Cell) {
 	for _, method := range methods {
 		row := b.of(method)
-		cell := sheet.Cell{Text: ece(row.ECE), Notes: eceSpan(row), Best: b.isBest(row), Worse: clearlyWorse(row)}
+		cell := sheet.Cell{Text: ece(row.ECE), Notes: eceSpan(row), Best: b.isBest(row), Worse: facts.ClearlyWorse(row)}
 		if row.Temperature != nil && method != grid.Base && method != grid.MCD {
 			cell.Notes = append(cell.Notes, number("T = %.2f", row.Temperature))
 		}
@@ -139,7 +139,7 @@ func (p *Page) versusSheet() *sheet.Sheet {
 		Rows: p.blockRows(func(b block, m *model) (cells []sheet.Cell) {
 			for _, method := range others {
 				row := b.of(method)
-				cell := sheet.Cell{Text: signed(row.VsTS), Notes: span(signed, row.VsTSLow, row.VsTSHigh), Best: clearlyBetter(row), Worse: clearlyWorse(row)}
+				cell := sheet.Cell{Text: signed(row.VsTS), Notes: span(signed, row.VsTSLow, row.VsTSHigh), Best: facts.ClearlyBetter(row), Worse: facts.ClearlyWorse(row)}
 				if m != nil && row.VsTS != nil {
 					if l := m.lossesToTS(method); l.count > 0 && l.settings > 1 {
 						cell.Notes = append(cell.Notes, fmt.Sprintf("higher at %d of %d", l.count, l.settings))
@@ -165,79 +165,8 @@ func (p *Page) methodsSheet(m *model) *sheet.Sheet {
 			extras = sheet.Texts(ece(&row.ECEFloor), ece(&row.AdaptiveECE), ece(&row.AURC))
 		}
 		s.Rows = append(s.Rows, sheet.Row{Cells: slices.Concat(
-			[]sheet.Cell{{Text: facts.Label(row.Method)}, {Text: ece(row.ECE), Notes: eceSpan(row), Best: m.summary.isBest(row), Worse: clearlyWorse(row)}},
+			[]sheet.Cell{{Text: facts.Label(row.Method)}, {Text: ece(row.ECE), Notes: eceSpan(row), Best: m.summary.isBest(row), Worse: facts.ClearlyWorse(row)}},
 			extras, sheet.Texts(ece(row.ECESD), number("%.2f", row.Temperature), number("%+.1f", hundredfold(row.GainVsETS))))})
 	}
 	return withoutEmptyColumns(s)
-}
-
-// withoutEmptyColumns drops the columns that apply to no row, such as the spread of one seed.
-func withoutEmptyColumns(s *sheet.Sheet) *sheet.Sheet {
-	for i := len(s.Columns) - 1; i > 0; i-- {
-		if slices.ContainsFunc(s.Rows, func(row sheet.Row) bool { return row.Cells[i].Text != missing }) {
-			continue
-		}
-		if head := s.Columns[i].Head; head == "ECE" || strings.HasPrefix(head, "AUROC") {
-			continue // a gap in the main figure must show
-		}
-		s.Columns = slices.Delete(s.Columns, i, i+1)
-		for r := range s.Rows {
-			s.Rows[r].Cells = slices.Delete(s.Rows[r].Cells, i, i+1)
-		}
-	}
-	return s
-}
-
-func (p *Page) examplesSheet() *sheet.Sheet {
-	s := &sheet.Sheet{
-		Name: "noise-examples", Title: "Test texts before and after each noise", Caption: "Words that differ are marked. Long texts are cut.",
-		Columns: append(sheet.Columns(sheet.Label, "Task", "Noise"), sheet.Columns(sheet.Prose, "Before", "After")...),
-	}
-	var names repeats
-	for _, e := range p.run.Outcome.Details.Examples {
-		cells, changed := names.blank(e.Task, noiseLevel(e.Noise, e.Intensity))
-		s.Rows = append(s.Rows, sheet.Row{Cells: append(cells, markChanges(e.Before, e.After), markChanges(e.After, e.Before)), Rule: changed})
-	}
-	return s
-}
-
-// markChanges marks the words of text that are outside a longest run, in order, that it shares with other.
-func markChanges(text, other string) (cell sheet.Cell) {
-	a, b := strings.Fields(text), strings.Fields(other)
-	shared := make([][]int, len(a)+1) // of a[i:] and b[j:]
-	shared[len(a)] = make([]int, len(b)+1)
-	for i := len(a) - 1; i >= 0; i-- {
-		shared[i] = make([]int, len(b)+1)
-		for j := len(b) - 1; j >= 0; j-- {
-			if shared[i][j] = max(shared[i+1][j], shared[i][j+1]); a[i] == b[j] {
-				shared[i][j] = shared[i+1][j+1] + 1
-			}
-		}
-	}
-	j := 0
-	for i, word := range a {
-		for j < len(b) && word != b[j] && shared[i][j+1] > shared[i+1][j] {
-			j++
-		}
-		kept := j < len(b) && word == b[j]
-		if kept {
-			j++
-		}
-		cell.Words = append(cell.Words, sheet.Word{Text: word, Marked: !kept})
-	}
-	return cell
-}
-
-// repeats holds the names of the row above.
-type repeats []string
-
-// blank returns cells for a row's names, empty as far as they repeat the row above, and whether any is new.
-func (r *repeats) blank(names ...string) (cells []sheet.Cell, changed bool) {
-	cells = sheet.Texts(names...)
-	same := 0
-	for ; same < len(*r) && (*r)[same] == names[same]; same++ {
-		cells[same].Text = ""
-	}
-	*r = names
-	return cells, same < len(names)
 }

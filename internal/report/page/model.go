@@ -118,9 +118,6 @@ func (b block) isBest(row jobs.SummaryRow) bool {
 	return len(ranked) > 1 && !facts.IsReference(row.Method) && row.ECE != nil && *row.ECE == *ranked[0].ECE
 }
 
-func clearlyWorse(row jobs.SummaryRow) bool  { return row.VsTSLow != nil && *row.VsTSLow > 0 }
-func clearlyBetter(row jobs.SummaryRow) bool { return row.VsTSHigh != nil && *row.VsTSHigh < 0 }
-
 // pool is a group's block, or the average of all models.
 type pool struct {
 	task, group string

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/report/sheet"
 	"github.com/calgrid/calgrid/internal/version"
 	"github.com/calgrid/calgrid/jobs"
@@ -92,7 +93,7 @@ func (p *Page) settingsSheet() *sheet.Sheet {
 		add("ECE bins", fmt.Sprint(sweep.Bins))
 	}
 	if slices.Contains(sweep.Methods, grid.MCD) {
-		add("Dropout of mcd", fmt.Sprintf("rate %g, %s", sweep.MCD.Rate, count(sweep.MCD.Samples, "pass", "passes")))
+		add("Dropout of mcd", fmt.Sprintf("rate %g, %s", sweep.MCD.Rate, facts.Count(sweep.MCD.Samples, "pass", "passes")))
 	}
 	add("Detectors", strings.Join(p.detectors(), ", "))
 	if slices.Contains(p.detectors(), grid.ODIN) {
@@ -117,7 +118,7 @@ func (p *Page) digestsSheet() *sheet.Sheet {
 	}
 	for _, task := range p.run.Sweep.Tasks {
 		addSplit := func(name string, split jobs.Split) {
-			name += ", " + count(split.Rows, "row", "rows")
+			name += ", " + facts.Count(split.Rows, "row", "rows")
 			for i, shard := range split.Shards {
 				add(task.Name, name, fmt.Sprint("shard ", i+1), shard)
 			}

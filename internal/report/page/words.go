@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/report/sheet"
 	"github.com/calgrid/calgrid/jobs"
 )
@@ -81,13 +82,6 @@ func overlap(low, high, otherLow, otherHigh float64) string {
 	return "; the intervals overlap"
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
 func list(items []string) string {
 	if len(items) < 2 {
 		return strings.Join(items, "")
@@ -101,22 +95,22 @@ func (p *Page) over() string {
 		return "on clean text"
 	}
 	sweep := p.run.Sweep
-	return fmt.Sprintf("over %s × %s × %s", count(len(sweep.Noises), "noise", "noises"),
-		count(len(p.intensities()), "intensity", "intensities"), count(len(sweep.Seeds), "seed", "seeds"))
+	return fmt.Sprintf("over %s × %s × %s", facts.Count(len(sweep.Noises), "noise", "noises"),
+		facts.Count(len(p.intensities()), "intensity", "intensities"), facts.Count(len(sweep.Seeds), "seed", "seeds"))
 }
 
 func (p *Page) scope() string {
 	sweep := p.run.Sweep
-	parts := []string{count(len(p.models), "model", "models") + " on " + count(len(sweep.Tasks), "task", "tasks")}
+	parts := []string{facts.Count(len(p.models), "model", "models") + " on " + facts.Count(len(sweep.Tasks), "task", "tasks")}
 	if len(sweep.Methods) > 0 {
-		parts = append(parts, count(len(sweep.Methods), "calibration method", "calibration methods")+" "+p.over())
+		parts = append(parts, facts.Count(len(sweep.Methods), "calibration method", "calibration methods")+" "+p.over())
 	}
 	sets := 0
 	for _, task := range sweep.Tasks {
 		sets += len(task.OOD)
 	}
 	if sets > 0 {
-		parts = append(parts, count(sets, "out-of-distribution set", "out-of-distribution sets"))
+		parts = append(parts, facts.Count(sets, "out-of-distribution set", "out-of-distribution sets"))
 	}
 	return strings.Join(parts, " · ")
 }
