@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/pace"
 )
 
 const (
@@ -20,9 +21,10 @@ const (
 
 // progress shows a count on standard error: a bar on a terminal, and plain lines elsewhere.
 type progress struct {
-	unit     string
-	pace     pace
-	lastLine time.Time
+	unit        string
+	count, work pace.Meter
+	started     bool
+	lastLine    time.Time
 
 	bars *mpb.Progress
 	bar  *mpb.Bar
@@ -32,13 +34,20 @@ type progress struct {
 // update must not be called concurrently. The bar and the time left follow work, not the count.
 func (p *progress) update(done, total int, work link.Work) {
 	now := time.Now()
-	if p.pace.started.IsZero() {
+	if !p.started {
 		if done == total {
 			return
 		}
+		p.started = true
 		p.startBar()
 	}
-	text := fmt.Sprintf("%d of %d %s%s", done, total, p.unit, p.pace.describe(now, done, work))
+	p.count.Add(now, done)
+	p.work.Add(now, work.Done)
+	text := fmt.Sprintf("%d of %d %s", done, total, p.unit)
+	if left, known := p.work.TimeFor(work.Left); known {
+		rate, _ := p.count.PerSecond()
+		text += fmt.Sprintf(", %.2f a second, about %s left", rate, left.Round(time.Second))
+	}
 	p.text.Store(&text)
 	switch {
 	case p.bar != nil:
@@ -63,31 +72,4 @@ func (p *progress) close() {
 		p.bar.Abort(false)
 		p.bars.Wait()
 	}
-}
-
-// pace measures this run alone, without what was done before it.
-type pace struct {
-	started, advanced              time.Time
-	firstDone, firstWork, lastWork int
-}
-
-// describe returns the rate and the time left, once they are known. The pace is taken at the
-// latest advance, so the time left falls, and does not rise, while a long job runs.
-func (p *pace) describe(now time.Time, done int, work link.Work) string {
-	if p.started.IsZero() {
-		*p = pace{now, now, done, work.Done, work.Done}
-	}
-	if work.Done != p.lastWork {
-		p.advanced, p.lastWork = now, work.Done
-	}
-	taken, gained := p.advanced.Sub(p.started), work.Done-p.firstWork
-	if gained <= 0 || taken < time.Second {
-		return ""
-	}
-	rate := float64(done-p.firstDone) / now.Sub(p.started).Seconds()
-	left := time.Duration(float64(taken)*float64(work.Left)/float64(gained)) - now.Sub(p.advanced)
-	if left <= 0 {
-		return fmt.Sprintf(", %.2f a second", rate)
-	}
-	return fmt.Sprintf(", %.2f a second, about %s left", rate, left.Round(time.Second))
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/local"
+	"github.com/calgrid/calgrid/internal/pace"
 )
 
 const (
@@ -33,12 +35,12 @@ type monitor struct {
 	mu      sync.Mutex
 	status  *client.Status // the last answer; nil before the first
 	problem string         // why that answer is out of date
-	sweeps  map[string]sweepMeters
-	workers map[string]meter
+	sweeps  map[string]*sweepMeters
+	workers map[string]*pace.Meter
 	results map[string]*results // by sweep id
 }
 
-type sweepMeters struct{ jobs, work meter }
+type sweepMeters struct{ jobs, work pace.Meter }
 
 // results are the tables of a sweep that a page has shown.
 type results struct {
@@ -118,15 +120,18 @@ func (m *monitor) look(ctx context.Context) {
 func (m *monitor) record(status *client.Status, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	sweeps, workers := map[string]sweepMeters{}, map[string]meter{}
+	sweeps, workers := map[string]*sweepMeters{}, map[string]*pace.Meter{}
 	for _, sweep := range status.Sweeps {
 		if sweep.State == client.Running {
-			before := m.sweeps[sweep.ID]
-			sweeps[sweep.ID] = sweepMeters{before.jobs.add(now, sweep.Jobs.Done), before.work.add(now, sweep.Work.Done)}
+			meters := cmp.Or(m.sweeps[sweep.ID], &sweepMeters{})
+			meters.jobs.Add(now, sweep.Jobs.Done)
+			meters.work.Add(now, sweep.Work.Done)
+			sweeps[sweep.ID] = meters
 		}
 	}
 	for _, worker := range status.Workers {
-		workers[worker.ID] = m.workers[worker.ID].add(now, worker.Completed)
+		workers[worker.ID] = cmp.Or(m.workers[worker.ID], &pace.Meter{})
+		workers[worker.ID].Add(now, worker.Completed)
 	}
 	maps.DeleteFunc(m.results, func(id string, _ *results) bool {
 		return !slices.ContainsFunc(status.Sweeps, func(sweep client.SweepStatus) bool { return sweep.ID == id })

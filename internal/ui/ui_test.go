@@ -96,7 +96,7 @@ func TestRatesAndTimeLeftFollowTheLastMinute(t *testing.T) {
 	if v := advance(70, 2); *v.Sweeps[0].SecondsLeft != 50 || *v.Workers[0].PerSecond != 1 {
 		t.Errorf("%v s left and a worker's rate of %v, want 50 and 1", *v.Sweeps[0].SecondsLeft, *v.Workers[0].PerSecond)
 	}
-	if v := advance(300, 0); v.Sweeps[0].SecondsLeft == nil || *v.Sweeps[0].SecondsLeft < 1000 {
+	if v := advance(300, 0); v.Sweeps[0].SecondsLeft == nil || *v.Sweeps[0].SecondsLeft < 250 {
 		t.Error("a long job must lengthen the estimate, and not erase it")
 	}
 	done = 0

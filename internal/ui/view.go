@@ -6,6 +6,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/pace"
 )
 
 // mostFailures bounds the failures listed for one sweep.
@@ -62,14 +63,17 @@ func (m *monitor) view(id string, now time.Time) view {
 	sweeps := slices.Clone(m.status.Sweeps)
 	slices.Reverse(sweeps)
 	for _, s := range sweeps {
-		shown := sweepView{ID: s.ID, Name: s.Name, State: s.State, Jobs: s.Jobs, Holdup: s.Holdup, PerSecond: m.sweeps[s.ID].jobs.perSecond()}
-		if rate := m.sweeps[s.ID].work.perSecond(); rate != nil && *rate > 0 && len(m.status.Workers) > 0 {
-			shown.SecondsLeft = new(float64(s.Work.Left) / *rate)
+		shown := sweepView{ID: s.ID, Name: s.Name, State: s.State, Jobs: s.Jobs, Holdup: s.Holdup}
+		if meters := m.sweeps[s.ID]; meters != nil {
+			shown.PerSecond = perSecond(&meters.jobs)
+			if left, known := meters.work.TimeFor(s.Work.Left); known && len(m.status.Workers) > 0 {
+				shown.SecondsLeft = new(left.Seconds())
+			}
 		}
 		v.Sweeps = append(v.Sweeps, shown)
 	}
 	for _, worker := range m.status.Workers {
-		v.Workers = append(v.Workers, workerView{worker, m.workers[worker.ID].perSecond()})
+		v.Workers = append(v.Workers, workerView{worker, perSecond(m.workers[worker.ID])})
 	}
 	v.Coordinators = slices.DeleteFunc(slices.Clone(m.status.Coordinators), func(c link.CoordinatorStatus) bool { return c.Address == "local" })
 	if len(sweeps) > 0 {
@@ -80,6 +84,17 @@ func (m *monitor) view(id string, now time.Time) view {
 		v.Chosen = m.chooseLocked(sweeps[i], now)
 	}
 	return v
+}
+
+// perSecond is nil while a rate is unknown, as it is during an outage.
+func perSecond(meter *pace.Meter) *float64 {
+	if meter == nil {
+		return nil
+	}
+	if rate, known := meter.PerSecond(); known {
+		return &rate
+	}
+	return nil
 }
 
 func (m *monitor) chooseLocked(sweep client.SweepStatus, now time.Time) *chosenView {
