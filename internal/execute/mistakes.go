@@ -30,18 +30,23 @@ func findMistakes(ctx context.Context, in grid.Inputs, texts grid.Texts, set sco
 	slices.SortStableFunc(picked, func(a, b int) int { return cmp.Compare(set.scores[b], set.scores[a]) })
 	picked = picked[:min(mistakeCount, len(picked))]
 
-	all, err := readRows(ctx, in, texts)
+	rows, first := make([][]string, len(picked)), 0
+	err := eachShard(ctx, in, texts, func(shard [][]string) error {
+		for i, row := range picked {
+			if row >= first && row < first+len(shard) {
+				rows[i] = shard[row-first]
+			}
+		}
+		first += len(shard)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	if len(all) != len(set.scores) {
-		return nil, fmt.Errorf("%d texts do not fit %d scores", len(all), len(set.scores))
+	if first != len(set.scores) {
+		return nil, fmt.Errorf("%d texts do not fit %d scores", first, len(set.scores))
 	}
-	rows := make([][]string, len(picked))
-	for i, row := range picked {
-		rows[i] = all[row]
-	}
-	if rows, err = noised(ctx, in, texts, rows); err != nil {
+	if rows, err = Noised(ctx, in, texts, rows); err != nil {
 		return nil, err
 	}
 	mistakes := make([]grid.ScoredText, len(picked))

@@ -19,21 +19,23 @@ const (
 	maxShownLength = 300
 )
 
-// readRows returns the rows of a split before noise.
-func readRows(ctx context.Context, in grid.Inputs, texts grid.Texts) (rows [][]string, err error) {
+// eachShard visits the rows of a split before noise. It holds one shard at a time, so that a worker's memory does not grow with the split.
+func eachShard(ctx context.Context, in grid.Inputs, texts grid.Texts, visit func(rows [][]string) error) error {
 	for _, digest := range texts.Shards {
 		shard, err := decodeBlob[payload.Shard](ctx, in, digest)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			err = visit(shard.Rows)
 		}
-		rows = append(rows, shard.Rows...)
+		if err != nil {
+			return err
+		}
 	}
-	return rows, nil
+	return nil
 }
 
-// noised returns rows as an infer job gives them to its model. They may be any of the
+// Noised returns rows as an infer job gives them to its model. They may be any of the
 // split's rows, since a text's noise does not depend on its place.
-func noised(ctx context.Context, in grid.Inputs, texts grid.Texts, rows [][]string) ([][]string, error) {
+func Noised(ctx context.Context, in grid.Inputs, texts grid.Texts, rows [][]string) ([][]string, error) {
 	if texts.Noise == nil {
 		return rows, nil
 	}
@@ -62,34 +64,32 @@ func cut(text string) string {
 
 // pickExamples returns distinct texts. It falls back on those that the noise left alone.
 func pickExamples(ctx context.Context, spec *grid.ExamplesSpec, in grid.Inputs) ([]grid.Change, error) {
-	before, err := readRows(ctx, in, spec.Texts)
-	if err != nil {
-		return nil, err
-	}
-	after, err := noised(ctx, in, spec.Texts, before)
-	if err != nil {
-		return nil, err
-	}
-	var changed, unchanged []grid.Change
-	seen := map[string]bool{}
-	for i := range before {
-		change := grid.Change{Before: show(before[i], spec.Tagging), After: show(after[i], spec.Tagging)}
-		switch {
-		case seen[change.Before]:
-		case change.Before == change.After:
-			unchanged = append(unchanged, change)
-		default:
-			changed = append(changed, change)
+	var best []grid.Change
+	err := eachShard(ctx, in, spec.Texts, func(before [][]string) error {
+		after, err := Noised(ctx, in, spec.Texts, before)
+		if err != nil {
+			return err
 		}
-		seen[change.Before] = true
-	}
-	slices.SortStableFunc(changed, byLength)
-	slices.SortStableFunc(unchanged, byLength)
-	return append(changed, unchanged...)[:min(exampleCount, len(seen))], nil
+		for i := range before {
+			change := grid.Change{Before: show(before[i], spec.Tagging), After: show(after[i], spec.Tagging)}
+			if !slices.ContainsFunc(best, func(kept grid.Change) bool { return kept.Before == change.Before }) {
+				best = append(best, change)
+				slices.SortStableFunc(best, byMerit)
+				best = best[:min(exampleCount, len(best))]
+			}
+		}
+		return nil
+	})
+	return best, err
 }
 
-// byLength puts first the text whose length is nearer to exampleLength.
-func byLength(a, b grid.Change) int {
+// byMerit puts first a text that was changed, then the one whose length is nearer to exampleLength.
+func byMerit(a, b grid.Change) int {
+	if aSame, bSame := a.Before == a.After, b.Before == b.After; aSame && !bSame {
+		return 1
+	} else if bSame && !aSame {
+		return -1
+	}
 	distance := func(change grid.Change) int {
 		excess := utf8.RuneCountInString(change.Before) - exampleLength
 		return max(excess, -excess)
