@@ -75,16 +75,10 @@ func (l *leader) preview(spec *jobs.Sweep) (map[grid.Kind]link.Counts, error) {
 	if err != nil {
 		return nil, err
 	}
-	kinds := map[grid.Kind]link.Counts{}
-	for i := range expanded.Len() {
-		counts := kinds[expanded.Kind(i)]
-		counts.Total++
-		if stored, ok := l.state.result(expanded.Key(i)); ok && !l.isLost(stored) {
-			counts.Done++
-		}
-		kinds[expanded.Kind(i)] = counts
-	}
-	return kinds, nil
+	return link.CountJobs(expanded, func(key grid.Key) bool {
+		stored, ok := l.state.result(key)
+		return ok && !l.isLost(stored)
+	}), nil
 }
 
 func (l *leader) retry(stored sweep) error {

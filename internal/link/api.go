@@ -88,12 +88,6 @@ type CoordinatorStatus struct {
 	Voter   bool   `json:"voter"`
 }
 
-// Counts says how many jobs a sweep has, and how many already have a result.
-type Counts struct {
-	Total int `json:"total"`
-	Done  int `json:"done"`
-}
-
 // Submission is the body of a request to run or preview a sweep.
 type Submission struct {
 	Sweep    *jobs.Sweep `json:"sweep"`

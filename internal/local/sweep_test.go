@@ -56,7 +56,7 @@ func TestEachJobRunsOnceAcrossRerunsAndGrowth(t *testing.T) {
 	}
 
 	larger, _ := gridtest.Sweep("first", 3)
-	if got := must(c.Preview(ctx, larger))[grid.Infer]; got != (client.Counts{Total: infer + 2, Done: infer}) {
+	if got := must(c.Preview(ctx, larger))[grid.Infer]; got.Total != infer+2 || got.Done != infer {
 		t.Errorf("preview: %+v", got)
 	}
 	if sweeps := must(c.Status(ctx)).Sweeps; len(sweeps) != 1 {

@@ -137,6 +137,11 @@ func (s *Staged) Upload(ctx context.Context, store Store) error {
 	return nil
 }
 
+// Blob returns the bytes of one of the sweep's blobs or, of a model's file, its path.
+func (s *Staged) Blob(digest string) (data []byte, path string) {
+	return s.data[digest], s.files[digest].Path
+}
+
 func (s *Staged) addBlob(data []byte) string {
 	digest := blob.Sum(data)
 	s.data[digest] = data

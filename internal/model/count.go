@@ -1,0 +1,21 @@
+package model
+
+// Counter tells how many tokens a checkpoint makes of a row, without ONNX Runtime.
+type Counter struct{ checkpoint *checkpoint }
+
+// NewCounter reads a checkpoint's configuration and tokenizer.
+func NewCounter(files Files) (Counter, error) {
+	c, err := readCheckpoint(files)
+	return Counter{c}, err
+}
+
+// Lengths returns the length in tokens of each sequence that [Model.Infer] runs for a row:
+// one, or for a long tagged sentence one for each window.
+func (c Counter) Lengths(row []string, maxLength int) ([]int, error) {
+	encoded, err := c.checkpoint.encodeRow(row, maxLength)
+	lengths := []int{encoded.tokens}
+	for _, window := range encoded.later {
+		lengths = append(lengths, window.tokens)
+	}
+	return lengths, err
+}
