@@ -106,8 +106,9 @@ func (s *state) references() (referenced map[string]bool, err error) {
 	return referenced, err
 }
 
+// cannotCollect asks for `rm` in any case: in this release the sweep's file gives another id.
 func cannotCollect(s sweep, why error) error {
-	return fmt.Errorf("cannot tell what sweep %.12s (%s) needs: %w; run it again or remove it with `calgrid rm`, then collect", s.ID, s.Name, why)
+	return fmt.Errorf("cannot tell what sweep %.12s (%s) needs: %w; run its file again if you want its results kept, then remove it with `calgrid rm %.12s`", s.ID, s.Name, why, s.ID)
 }
 
 // resultsOutside lists the results whose keys are not needed.
