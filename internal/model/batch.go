@@ -50,10 +50,40 @@ type pass struct {
 
 func (p pass) tokens() int { return p.text.tokens }
 
-// batch is one or more passes over texts of the same length.
+// batch is one or more passes over texts of one bucket of lengths.
 type batch []pass
 
-func (b batch) tokens() int { return b[0].tokens() }
+func (b batch) tokens() (total int) {
+	for _, p := range b {
+		total += p.tokens()
+	}
+	return total
+}
+
+func (b batch) lengths() []int {
+	lengths := make([]int, len(b))
+	for i, p := range b {
+		lengths[i] = p.tokens()
+	}
+	return lengths
+}
+
+// share cuts values, which hold equally many for each token or else for each pass, among the passes.
+func (b batch) share(values []float32, byToken bool) [][]float32 {
+	shares := make([][]float32, len(b))
+	width := len(values) / len(b)
+	if byToken {
+		width = len(values) / b.tokens()
+	}
+	for i, p := range b {
+		size := width
+		if byToken {
+			size *= p.tokens()
+		}
+		shares[i], values = values[:size], values[size:]
+	}
+	return shares
+}
 
 func (b batch) maskKeys() []uint64 {
 	keys := make([]uint64, len(b))
@@ -66,7 +96,7 @@ func (b batch) maskKeys() []uint64 {
 // split cuts b into batches of at most budget tokens, or of one text. They are even,
 // because a small remainder would run at a lower rate.
 func (b batch) split(budget int) []batch {
-	most := max(1, budget/b.tokens())
+	most := max(1, budget/slices.Max(b.lengths()))
 	parts := make([]batch, (len(b)+most-1)/most)
 	for i := range parts {
 		parts[i] = b[i*len(b)/len(parts) : (i+1)*len(b)/len(parts)]
@@ -76,21 +106,17 @@ func (b batch) split(budget int) []batch {
 
 // planBatches reorders passes and groups them, longest texts first: the slowest
 // batches then do not run last, and the runtime's memory peaks early and is reused.
-func planBatches(passes []pass, threads int, cuda bool) []batch {
+func (m *Model) planBatches(passes batch) []batch {
 	slices.SortStableFunc(passes, func(a, b pass) int { return b.tokens() - a.tokens() })
-	total := 0
-	for _, p := range passes {
-		total += p.tokens()
-	}
-	budget := batchBudget(total, threads, cuda)
+	budget := batchBudget(passes.tokens(), m.runtime.Threads(), m.runtime.IsCUDA())
 	var batches []batch
 	for len(passes) > 0 {
-		tokens, equal := passes[0].tokens(), 1
-		for equal < len(passes) && passes[equal].tokens() == tokens {
-			equal++
+		bucket, alike := m.bucket(passes[0].tokens()), 1
+		for alike < len(passes) && m.bucket(passes[alike].tokens()) == bucket {
+			alike++
 		}
-		batches = append(batches, batch(passes[:equal]).split(budget)...)
-		passes = passes[equal:]
+		batches = append(batches, passes[:alike].split(budget)...)
+		passes = passes[alike:]
 	}
 	return batches
 }

@@ -24,9 +24,10 @@ func BenchmarkInfer(b *testing.B) {
 	if dir == "" {
 		b.Skip("set CALGRID_BENCH_MODEL to a checkpoint's folder")
 	}
-	m, rows := load(b, dir, 0), randomRows(500, 44)
-	run := func(opts Options) func(*testing.B) {
+	rows := randomRows(500, 44)
+	run := func(precision string, opts Options) func(*testing.B) {
 		return func(b *testing.B) {
+			m := loadIn(b, precision, dir, 0)
 			start := cpuTime(b)
 			for b.Loop() {
 				infer(b, m, rows, opts)
@@ -36,7 +37,8 @@ func BenchmarkInfer(b *testing.B) {
 			b.ReportMetric(sentences/(cpuTime(b)-start).Seconds(), "sentences/cpu-s")
 		}
 	}
-	b.Run("plain", run(Options{}))
-	b.Run("dropout", run(Options{Dropout: &Dropout{Rate: 0.2, Samples: 1}}))
-	b.Run("perturb", run(Options{Perturb: &Perturbation{Epsilons: []float64{0.01}, Temperature: 1}}))
+	b.Run("plain", run(FP32, Options{}))
+	b.Run("int8", run(Int8, Options{}))
+	b.Run("dropout", run(FP32, Options{Dropout: &Dropout{Rate: 0.2, Samples: 1}}))
+	b.Run("perturb", run(FP32, Options{Perturb: &Perturbation{Epsilons: []float64{0.01}, Temperature: 1}}))
 }

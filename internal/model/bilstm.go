@@ -132,6 +132,8 @@ func (n *bilstm) encode(row []string, maxLength int) (encoding, error) {
 	return e, nil
 }
 
+func (n *bilstm) bucket(tokens int) int { return tokens }
+
 func (n *bilstm) feed(b batch, masks *graph.Masks) []ort.Tensor {
 	var words []int32
 	var spellings [][]int32
@@ -140,22 +142,16 @@ func (n *bilstm) feed(b batch, masks *graph.Masks) []ort.Tensor {
 		for i, symbol := range p.text.symbols {
 			symbols[i] = int32(symbol)
 		}
-		words = append(words, symbols[:b.tokens()]...)
-		for rest := symbols[b.tokens():]; len(rest) > 0; rest = rest[1+rest[0]:] {
+		words = append(words, symbols[:p.tokens()]...)
+		for rest := symbols[p.tokens():]; len(rest) > 0; rest = rest[1+rest[0]:] {
 			spellings = append(spellings, rest[1:1+rest[0]])
 		}
 	}
-	var inputs []ort.Tensor
-	for _, input := range n.Feed(words, spellings, masks, b.maskKeys()) {
-		inputs = append(inputs, ort.Tensor{Shape: input.Shape, Data: input.Data})
-	}
-	return inputs
+	return tensors(n.Feed(words, spellings, masks, b.maskKeys()))
 }
 
-func (n *bilstm) forward(file string, extents map[string]graph.Extent) graph.Program {
-	return n.Forward(file, extents)
+func (n *bilstm) forward(from graph.Checkpoint, _ graph.Target) (graph.Program, error) {
+	return n.Forward(from), nil
 }
 
-func (n *bilstm) gradient(file string, extents map[string]graph.Extent) graph.Program {
-	return n.Gradient(file, extents)
-}
+func (n *bilstm) gradient(from graph.Checkpoint) graph.Program { return n.Gradient(from) }

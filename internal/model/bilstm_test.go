@@ -84,10 +84,8 @@ func TestWordsAreSplitHashedAndSpelledAsInTheRecipe(t *testing.T) {
 
 // bilstmGradient returns ODIN's gradient for one row, up to a positive factor.
 func bilstmGradient(t *testing.T, m *Model, row []string) []float64 {
-	texts, _, err := m.encode(t.Context(), [][]string{row}, bilstmMaxWords)
-	check(t, err)
-	check(t, m.runPasses(t.Context(), texts, Options{}))
-	gradient, err := m.gradient(t.Context(), batch{{text: texts[0]}}, 1)
+	b := plainPasses(t, m, [][]string{row})
+	gradient, err := m.gradient(t.Context(), b, 1)
 	check(t, err)
 	values := make([]float64, len(gradient))
 	for i, g := range gradient {
@@ -159,7 +157,7 @@ func checkBiLSTMIndependence(t *testing.T, dir string) {
 			rows[i] = splitWords(row[0])
 		}
 	}
-	checkIndependence(t, dir, rows)
+	checkIndependence(t, FP32, dir, rows)
 
 	opts := Options{Perturb: &Perturbation{Epsilons: []float64{0.01}, Temperature: 1}}
 	var alone []float64
@@ -170,14 +168,7 @@ func checkBiLSTMIndependence(t *testing.T, dir string) {
 		t.Error("perturbed logits change with the batch")
 	}
 
-	texts, _, err := m.encode(t.Context(), rows, bilstmMaxWords)
-	check(t, err)
-	check(t, m.runPasses(t.Context(), texts, Options{}))
-	var passes []pass
-	for _, text := range texts {
-		passes = append(passes, pass{text: text})
-	}
-	for _, b := range planBatches(passes, 1, false) {
+	for _, b := range m.planBatches(plainPasses(t, m, rows)) {
 		together, err := m.gradient(t.Context(), b, 1)
 		check(t, err)
 		var apart []float32
@@ -187,7 +178,7 @@ func checkBiLSTMIndependence(t *testing.T, dir string) {
 			apart = append(apart, gradient...)
 		}
 		if !slices.Equal(together, apart) {
-			t.Errorf("the gradients of %d texts of %d words change with the batch", len(b), b.tokens())
+			t.Errorf("the gradients of %d texts of %d words change with the batch", len(b), b[0].tokens())
 		}
 	}
 }

@@ -21,12 +21,11 @@ func TestDropoutAgreesWithTrainModeInDistribution(t *testing.T) {
 		logits := make([][]float64, len(want.Means))
 		probabilities := make([]float64, len(want.Means))
 		for seed := range int64(seeds) {
-			texts, _, err := m.encode(t.Context(), [][]string{want.Row}, m.info.MaxLength)
+			all, err := m.run(t.Context(), [][]string{want.Row}, Options{Dropout: &Dropout{Rate: want.Rate, Samples: samples, Seed: seed}})
 			check(t, err)
-			check(t, m.runPasses(t.Context(), texts, Options{Dropout: &Dropout{Rate: want.Rate, Samples: samples, Seed: seed}}))
-			for class, logProbability := range logMeanSoftmax(texts[0].logits) {
+			for class, logProbability := range logMeanSoftmax(all.rows[0].logits) {
 				probabilities[class] += math.Exp(logProbability) / seeds
-				for _, pass := range texts[0].logits {
+				for _, pass := range all.rows[0].logits {
 					logits[class] = append(logits[class], pass[class])
 				}
 			}
@@ -52,11 +51,9 @@ func TestDropoutSitesAreThoseOfTrainMode(t *testing.T) {
 
 func checkSites(t *testing.T, m *Model, row []string, wantSites int, wantLogits []float64) {
 	t.Helper()
-	texts, _, err := m.encode(t.Context(), [][]string{row}, m.info.MaxLength)
-	check(t, err)
-	b := batch{{text: texts[0]}}
+	b := plainPasses(t, m, [][]string{row})
 	feed := m.network.feed(b, graph.NewMasks(0, 0))
-	masks := feed[len(m.network.(*transformer).tape.Lookups()):]
+	masks := feed[slices.Index(m.network.(*transformer).tape.Inputs(), "mask_pool"):]
 	pool, width, sites := masks[0].Data.([]float32), int(masks[0].Shape[1]), masks[1:]
 	if len(sites) != wantSites {
 		t.Fatalf("got %d sites, want %d", len(sites), wantSites)
@@ -75,7 +72,7 @@ func checkSites(t *testing.T, m *Model, row []string, wantSites int, wantLogits 
 	}
 	outputs, err := m.session.Run(t.Context(), append(feed, matrix(1, []float32{0}), ort.Tensor{Shape: []int64{1}, Data: []int64{1}}))
 	check(t, err)
-	checkClose(t, texts[0].keepScored(widen(outputs[0].Data.([]float32))), wantLogits, logitTolerance)
+	checkClose(t, b[0].text.keepScored(widen(outputs[0].Data.([]float32))), wantLogits, logitTolerance)
 }
 
 func TestDropoutFollowsSeedAndRate(t *testing.T) {

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/calgrid/calgrid/internal/model/graph"
 	"github.com/calgrid/calgrid/internal/model/ort"
@@ -10,18 +11,21 @@ import (
 
 // runBatch fills in all that opts asks of a batch's passes.
 func (m *Model) runBatch(ctx context.Context, b batch, masks *graph.Masks, opts Options) error {
-	logits, features, err := m.forward(ctx, b, masks, matrix(1, []float32{0}), opts.Features)
-	if err != nil {
-		return err
-	}
-	for i, p := range b {
-		p.text.logits[p.number] = logits[i]
-		if opts.Features {
-			p.text.features = features[i]
+	err := m.inParts(b, b.tokens(), func(part batch) error {
+		logits, features, err := m.forward(ctx, part, masks, matrix(1, []float32{0}), opts.Features)
+		if err != nil {
+			return err
 		}
-	}
-	if opts.Perturb == nil {
+		for i, p := range part {
+			p.text.logits[p.number] = logits[i]
+			if opts.Features {
+				p.text.features = features[i]
+			}
+		}
 		return nil
+	})
+	if err != nil || opts.Perturb == nil {
+		return err
 	}
 	return m.perturb(ctx, b, opts.Perturb)
 }
@@ -34,34 +38,52 @@ func (m *Model) forward(ctx context.Context, b batch, masks *graph.Masks, shift 
 	}
 	featureRows := int64(1)
 	if withFeatures {
-		featureRows = int64(len(b) * b.tokens())
+		featureRows = int64(b.tokens())
 	}
 	inputs := append(m.network.feed(b, masks), shift, ort.Tensor{Shape: []int64{1}, Data: []int64{featureRows}})
 	outputs, err := m.session.Run(ctx, inputs)
 	if err != nil {
-		return nil, nil, fmt.Errorf("run %d texts of %d tokens: %w", len(b), b.tokens(), err)
+		return nil, nil, fmt.Errorf("run %d texts of %d tokens in all: %w", len(b), b.tokens(), err)
 	}
-	logits, err = b.byPass(outputs[0], "logit")
+	logits, err = m.byPass(b, outputs[0], "logit")
 	if err == nil && withFeatures {
-		features, err = b.byPass(outputs[1], "feature")
+		features, err = m.byPass(b, outputs[1], "feature")
 	}
 	return logits, features, err
 }
 
 // byPass shares out a graph's output among the passes. what names its values in errors.
-func (b batch) byPass(output ort.Tensor, what string) ([][]float64, error) {
-	values := output.Data.([]float32)
-	each := len(values) / len(b)
+func (m *Model) byPass(b batch, output ort.Tensor, what string) ([][]float64, error) {
 	shares := make([][]float64, len(b))
-	for i, p := range b {
-		share := make([]float64, each)
-		for j, v := range values[i*each : (i+1)*each] {
-			if !finite(float64(v)) {
-				return nil, p.text.damaged(what, float64(v))
-			}
-			share[j] = float64(v)
+	for i, values := range b.share(output.Data.([]float32), m.info.Tagger) {
+		if err := m.checkValues(b[i].text, values, what); err != nil {
+			return nil, err
 		}
-		shares[i] = p.text.keepScored(share)
+		shares[i] = b[i].text.keepScored(widen(values))
 	}
 	return shares, nil
+}
+
+func (m *Model) checkValues(t *text, values []float32, what string) error {
+	for _, v := range values {
+		if finite(float64(v)) {
+			continue
+		}
+		cause := "the weights in " + weightsFile + " are damaged or training diverged, so use another checkpoint"
+		if m.precision == FP16 {
+			cause = "its numbers may be too large for " + FP16 + ", so use " + FP32
+		}
+		return fmt.Errorf("row %d: the model gives a %s of %g; %s", t.row+1, what, v, cause)
+	}
+	return nil
+}
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+func widen(values []float32) []float64 {
+	wide := make([]float64, len(values))
+	for i, v := range values {
+		wide[i] = float64(v)
+	}
+	return wide
 }

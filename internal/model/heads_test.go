@@ -87,7 +87,7 @@ func TestHeadsDoNotDependOnBatchesOrThreads(t *testing.T) {
 			}
 		}
 		rows = append(rows, want.Rows...)
-		checkIndependence(t, dir, rows)
+		checkIndependence(t, FP32, dir, rows)
 		checkGradientIndependence(t, one)
 		opts := Options{Perturb: &Perturbation{Epsilons: []float64{0.01, -0.01}, Temperature: 1}}
 		var alone []float64

@@ -81,9 +81,14 @@ func runtimeWithThreads(t testing.TB, threads int) *ort.Runtime {
 
 func load(t testing.TB, dir string, threads int) *Model {
 	t.Helper()
+	return loadIn(t, FP32, dir, threads)
+}
+
+func loadIn(t testing.TB, precision, dir string, threads int) *Model {
+	t.Helper()
 	files, err := FindFiles(dir)
 	check(t, err)
-	m, err := Load(runtimeWithThreads(t, threads), files, FP32)
+	m, err := Load(runtimeWithThreads(t, threads), files, precision)
 	check(t, err)
 	t.Cleanup(m.Close)
 	return m
@@ -94,6 +99,19 @@ func infer(t testing.TB, m *Model, rows [][]string, opts Options) *Output {
 	out, err := m.Infer(t.Context(), rows, opts)
 	check(t, err)
 	return out
+}
+
+// plainPasses runs the rows, and returns a pass for each distinct one.
+func plainPasses(t testing.TB, m *Model, rows [][]string) (b batch) {
+	t.Helper()
+	all, err := m.run(t.Context(), rows, Options{})
+	check(t, err)
+	for row, text := range all.rows {
+		if text.row == row {
+			b = append(b, pass{text: text})
+		}
+	}
+	return b
 }
 
 // checkClose returns the largest difference.

@@ -3,14 +3,13 @@ package model
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/calgrid/calgrid/internal/model/graph"
 )
@@ -26,16 +25,6 @@ type Options struct {
 	Perturb *Perturbation
 	// Features asks for Output.Features. It excludes Dropout.
 	Features bool
-}
-
-// Dropout is the method of Gal and Ghahramani, "Dropout as a Bayesian
-// approximation": the mean of the probabilities of Samples passes, with Rate at
-// every site that transformers drops at in train mode. Masks depend only on Seed,
-// the row's tokens, the pass and the site.
-type Dropout struct {
-	Rate    float64
-	Samples int
-	Seed    int64
 }
 
 // Output is the result of Infer.
@@ -79,15 +68,15 @@ func (m *Model) Infer(ctx context.Context, rows [][]string, opts Options) (*Outp
 	if err := cmp.Or(opts.check(), m.info.Refuses(opts)); err != nil {
 		return nil, err
 	}
-	texts, truncated, err := m.encode(ctx, rows, cmp.Or(opts.MaxLength, m.info.MaxLength))
+	if opts.Perturb != nil && m.precision != FP32 {
+		return nil, fmt.Errorf("ODIN's steps are smaller than the rounding of %s; use %s", m.precision, FP32)
+	}
+	all, err := m.run(ctx, rows, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := m.runPasses(ctx, texts, opts); err != nil {
-		return nil, err
-	}
-	out := &Output{Classes: len(m.info.Labels), Truncated: truncated}
-	out.Logits = inRowOrder(texts, len(rows), func(t *text) []float64 {
+	out := &Output{Classes: len(m.info.Labels), Truncated: all.truncated}
+	out.Logits = all.inRowOrder(func(t *text) []float64 {
 		if opts.Dropout != nil {
 			return meanOfPasses(t.logits, out.Classes)
 		}
@@ -95,108 +84,74 @@ func (m *Model) Infer(ctx context.Context, rows [][]string, opts Options) (*Outp
 	})
 	if opts.Perturb != nil {
 		for i := range opts.Perturb.Epsilons {
-			out.Perturbed = append(out.Perturbed, inRowOrder(texts, len(rows), func(t *text) []float64 { return t.perturbed[i] }))
+			out.Perturbed = append(out.Perturbed, all.inRowOrder(func(t *text) []float64 { return t.perturbed[i] }))
 		}
 	}
 	if opts.Features && len(rows) > 0 {
-		out.Features = inRowOrder(texts, len(rows), func(t *text) []float64 { return t.features })
+		out.Features = all.inRowOrder(func(t *text) []float64 { return t.features })
 		out.FeatureWidth = len(out.Features) / (len(out.Logits) / out.Classes)
 	}
 	return out, nil
 }
 
-// text is one distinct sequence of tokens.
-type text struct {
-	encoding
-	rows      []int       // that have these tokens
-	logits    [][]float64 // of each pass
-	perturbed [][]float64 // logits for each epsilon
-	features  []float64
+// rowsAtOnce is enough to fill the batches of most lengths, and is tokenized in a blink.
+const rowsAtOnce = 2048
 
-	// A long sentence is the text of its first window. The later ones have no rows.
-	windows []*text
-	first   *text // in a later window
-}
-
-// whole returns the text that stands for all of t's row.
-func (t *text) whole() *text { return cmp.Or(t.first, t) }
-
-func (t *text) damaged(what string, value float64) error {
-	return fmt.Errorf("row %d: the model gives a %s of %g; the weights in %s are damaged or training diverged, so use another checkpoint",
-		t.whole().rows[0]+1, what, value, weightsFile)
-}
-
-func inRowOrder(texts []*text, rows int, valuesOf func(*text) []float64) []float64 {
-	byRow := make([][]float64, rows)
-	for _, t := range texts {
-		if t.first != nil {
-			continue
-		}
-		values := slices.Clip(valuesOf(t))
-		for _, window := range t.windows {
-			values = append(values, valuesOf(window)...)
-		}
-		for _, row := range t.rows {
-			byRow[row] = values
-		}
-	}
-	return slices.Concat(byRow...)
-}
-
-func (m *Model) encode(ctx context.Context, rows [][]string, maxLength int) (texts []*text, truncated int, err error) {
+// run returns the rows' texts with all that opts asks filled in. It tokenizes the next
+// rows while the last batches compute.
+func (m *Model) run(ctx context.Context, rows [][]string, opts Options) (*corpus, error) {
+	maxLength := cmp.Or(opts.MaxLength, m.info.MaxLength)
 	if maxLength > m.info.MaxLength {
-		return nil, 0, fmt.Errorf("max_length is %d, but the model takes at most %d tokens; lower it or leave it out", maxLength, m.info.MaxLength)
+		return nil, fmt.Errorf("max_length is %d, but the model takes at most %d tokens; lower it or leave it out", maxLength, m.info.MaxLength)
 	}
-	seen := map[string]*text{}
-	var key []byte
-	for i, row := range rows {
-		if err := ctx.Err(); err != nil {
-			return nil, 0, err
-		}
-		encoded, err := m.encodeRow(row, maxLength)
-		if err != nil {
-			return nil, 0, fmt.Errorf("row %d: %w", i+1, err)
-		}
-		if encoded.truncated {
-			truncated++
-		}
-		key = encoded.appendKey(key[:0])
-		t := seen[string(key)]
-		if t == nil {
-			t = &text{encoding: encoded}
-			seen[string(key)] = t
-			texts = append(texts, t)
-			for _, window := range encoded.later {
-				t.windows = append(t.windows, &text{encoding: window, first: t})
-			}
-			texts = append(texts, t.windows...)
-		}
-		t.rows = append(t.rows, i)
-	}
-	return texts, truncated, nil
-}
-
-// appendKey appends bytes that only an equal encoding gives.
-func (e encoding) appendKey(key []byte) []byte {
-	key = binary.AppendUvarint(key, uint64(e.tokens))
-	key = binary.AppendUvarint(key, uint64(len(e.symbols)))
-	for _, symbol := range e.symbols {
-		key = binary.AppendUvarint(key, symbol)
-	}
-	for _, window := range e.later {
-		key = window.appendKey(key)
-	}
-	return key
-}
-
-// runPasses fills in the logits of every text.
-func (m *Model) runPasses(ctx context.Context, texts []*text, opts Options) error {
 	samples := 1
 	var masks *graph.Masks
 	if d := opts.Dropout; d != nil {
 		samples, masks = d.Samples, graph.NewMasks(d.Rate, d.Seed)
 	}
-	var passes []pass
+	all := &corpus{seen: map[string]*text{}}
+	group, running := errgroup.WithContext(ctx)
+	// Beside the calls that compute, a GPU needs some batches being made ready.
+	group.SetLimit(min(m.runtime.Threads(), 4*m.runtime.Calls()))
+	for next := range slices.Chunk(rows, rowsAtOnce) {
+		encodings, err := m.encodeRows(running, next, len(all.rows), maxLength)
+		if err != nil {
+			return nil, cmp.Or(group.Wait(), err)
+		}
+		for _, b := range m.planBatches(passesOver(all.add(encodings), samples)) {
+			if running.Err() != nil {
+				break
+			}
+			group.Go(func() error { return m.runBatch(running, b, masks, opts) })
+		}
+	}
+	return all, cmp.Or(group.Wait(), ctx.Err())
+}
+
+// encodeRows tokenizes on all threads. Errors number the rows from before+1, and name the first bad one.
+func (m *Model) encodeRows(ctx context.Context, rows [][]string, before, maxLength int) ([]encoding, error) {
+	encodings, failures := make([]encoding, len(rows)), make([]error, len(rows))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(m.runtime.Threads(), len(rows)) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(rows) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				encodings[i], failures[i] = m.encodeRow(rows[i], maxLength)
+			}
+		})
+	}
+	workers.Wait()
+	for i, err := range failures {
+		if err != nil {
+			return nil, fmt.Errorf("row %d: %w", before+i+1, err)
+		}
+	}
+	return encodings, ctx.Err()
+}
+
+// passesOver makes room in the texts for the logits of the passes that it returns.
+func passesOver(texts []*text, samples int) batch {
+	passes := make(batch, 0, len(texts)*samples)
 	for _, t := range texts {
 		t.logits = make([][]float64, samples)
 		var key uint64
@@ -207,47 +162,5 @@ func (m *Model) runPasses(ctx context.Context, texts []*text, opts Options) erro
 			passes = append(passes, pass{text: t, number: number, maskKey: graph.Key(key, uint64(number))})
 		}
 	}
-
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(m.runtime.Threads())
-	for _, b := range planBatches(passes, m.runtime.Threads(), m.runtime.IsCUDA()) {
-		if running.Err() != nil {
-			break
-		}
-		group.Go(func() error { return m.runBatch(running, b, masks, opts) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
-
-// meanOfPasses applies logMeanSoftmax to each of a text's rows of logits.
-func meanOfPasses(passes [][]float64, classes int) []float64 {
-	var mean []float64
-	rows := make([][]float64, len(passes))
-	for start := 0; start < len(passes[0]); start += classes {
-		for i, logits := range passes {
-			rows[i] = logits[start : start+classes]
-		}
-		mean = append(mean, logMeanSoftmax(rows)...)
-	}
-	return mean
-}
-
-// logMeanSoftmax returns the logarithm of the mean of the passes' probabilities.
-// It stays in log space, so a class that every pass rules out remains finite.
-func logMeanSoftmax(passes [][]float64) []float64 {
-	normalisers := make([]float64, len(passes))
-	for i, logits := range passes {
-		normalisers[i] = floats.LogSumExp(logits)
-	}
-	mean := make([]float64, len(passes[0]))
-	logProbabilities := make([]float64, len(passes))
-	for class := range mean {
-		for i, logits := range passes {
-			logProbabilities[i] = logits[class] - normalisers[i]
-		}
-		mean[class] = floats.LogSumExp(logProbabilities) - math.Log(float64(len(passes)))
-	}
-	return mean
+	return passes
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
@@ -53,9 +54,9 @@ func TestActivationsMatchTransformers(t *testing.T) {
 
 // checkIndependence compares, to the bit, each row on its own with the rows run
 // together, in both orders, on other threads, and beside other calls.
-func checkIndependence(t *testing.T, dir string, rows [][]string) {
+func checkIndependence(t *testing.T, precision, dir string, rows [][]string) {
 	t.Helper()
-	one, many := load(t, dir, 1), load(t, dir, 5)
+	one, many := loadIn(t, precision, dir, 1), loadIn(t, precision, dir, 5)
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	for _, opts := range []Options{{}, {Dropout: &Dropout{Rate: 0.2, Samples: 2, Seed: 4}}} {
@@ -81,7 +82,7 @@ func checkIndependence(t *testing.T, dir string, rows [][]string) {
 
 func TestLogitsDoNotDependOnBatchesOrThreads(t *testing.T) {
 	eachArchitecture(t, func(t *testing.T, dir string, want expected) {
-		checkIndependence(t, dir, append(randomRows(300, 12), want.Rows...))
+		checkIndependence(t, FP32, dir, append(randomRows(300, 12), want.Rows...))
 	})
 }
 
@@ -89,9 +90,7 @@ func TestEqualRowsAreComputedOnceAndCountedEach(t *testing.T) {
 	m := load(t, modeltest.Dir(t, "bert"), 2)
 	long := "a very very very very very very long film"
 	rows := [][]string{{"good film"}, {long}, {"GOOD  film"}, {"good", "film"}, {long}}
-	texts, _, err := m.encode(t.Context(), rows, 8)
-	check(t, err)
-	if len(texts) != 3 {
+	if texts := plainPasses(t, m, rows); len(texts) != 3 {
 		t.Errorf("got %d distinct texts, want 3", len(texts))
 	}
 	for _, dropout := range []*Dropout{nil, {Rate: 0.1, Samples: 200}} {
@@ -104,16 +103,16 @@ func TestEqualRowsAreComputedOnceAndCountedEach(t *testing.T) {
 
 func TestBatchesAreEvenBoundedAndLongestFirst(t *testing.T) {
 	var passes []pass
-	for _, group := range [][2]int{{10, 40}, {500, 2}, {3, 1}} {
+	for _, group := range [][2]int{{30, 10}, {500, 2}, {3, 1}, {17, 10}} {
 		text := &text{encoding: encoding{tokens: group[0]}}
 		passes = append(passes, slices.Repeat([]pass{{text: text}}, group[1])...)
 	}
 	for threads, want := range map[int][][2]int{
-		1:  {{500, 1}, {500, 1}, {10, 20}, {10, 20}, {3, 1}},
-		14: {{500, 1}, {500, 1}, {10, 10}, {10, 10}, {10, 10}, {10, 10}, {3, 1}},
+		1: {{500, 1}, {500, 1}, {300, 10}, {170, 10}, {3, 1}},
+		7: {{500, 1}, {500, 1}, {180, 6}, {171, 7}, {119, 7}, {3, 1}},
 	} {
 		var got [][2]int
-		for _, b := range planBatches(slices.Clone(passes), threads, false) {
+		for _, b := range load(t, modeltest.Dir(t, "bert"), threads).planBatches(slices.Clone(passes)) {
 			got = append(got, [2]int{b.tokens(), len(b)})
 		}
 		if !slices.Equal(got, want) {
@@ -191,4 +190,13 @@ func TestInferRefusesPairsWithOneTokenType(t *testing.T) {
 	})
 	_, err := load(t, dir, 1).Infer(t.Context(), [][]string{{"good"}, {"good", "film"}}, Options{})
 	checkError(t, err, "row 2", "type_vocab_size")
+}
+
+func TestRowsBeyondThoseTokenizedAtOnce(t *testing.T) {
+	m, few := load(t, modeltest.Dir(t, "bert"), 3), randomRows(30, 6)
+	rows := append(slices.Repeat(few[:8], rowsAtOnce/8), few...)
+	got := infer(t, m, rows, Options{})
+	checkClose(t, got.Logits[rowsAtOnce*got.Classes:], infer(t, m, few, Options{}).Logits, 0)
+	_, err := m.Infer(t.Context(), append(rows, nil, nil), Options{})
+	checkError(t, err, fmt.Sprintf("row %d: there are 0 texts", len(rows)+1))
 }

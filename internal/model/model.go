@@ -1,7 +1,7 @@
 // Package model turns texts into logits with a classifier or tagger: one from Hugging Face
 // (BERT, DistilBERT, ELECTRA, RoBERTa or XLM-RoBERTa), or a BiLSTM.
 //
-// A row's logits depend on the checkpoint, the row and the [Options] alone. On
+// A row's logits depend on the checkpoint, the precision, the row and the [Options] alone. On
 // like CPUs with one version of ONNX Runtime they are the same to the bit whatever
 // the other rows, their order, or the number of threads.
 //
@@ -67,9 +67,11 @@ func Inspect(files Files) (Info, error) {
 // Model is a loaded checkpoint. It is safe for concurrent use.
 type Model struct {
 	*checkpoint
-	runtime     *ort.Runtime
-	session     *ort.Session
-	weightsPath string
+	runtime   *ort.Runtime
+	session   *ort.Session
+	precision string
+	stored    graph.Checkpoint
+	ceiling   ceiling
 
 	gradientRoom  *semaphore.Weighted // in tokens
 	gradientMutex sync.Mutex
@@ -98,17 +100,22 @@ func Load(rt *ort.Runtime, files Files, precision string) (*Model, error) {
 		return nil, fmt.Errorf("%s: %w", weightsFile, err)
 	}
 	room, _ := gradientBudget(rt.Threads(), rt.IsCUDA())
-	m := &Model{checkpoint: c, runtime: rt, weightsPath: weights, gradientRoom: semaphore.NewWeighted(int64(room))}
-	if m.session, err = m.open(c.network.forward(filepath.Base(weights), c.extents)); err != nil {
+	m := &Model{checkpoint: c, runtime: rt, precision: precision, gradientRoom: semaphore.NewWeighted(int64(room))}
+	m.stored = graph.Checkpoint{Path: weights, Extents: c.extents}
+	program, err := c.network.forward(m.stored, graph.Target{Precision: graph.Precision(precision), CUDA: rt.IsCUDA(), Threads: rt.Threads()})
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", weights, err)
+	}
+	if m.session, err = m.open(program); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
 func (m *Model) open(p graph.Program) (*ort.Session, error) {
-	session, err := m.runtime.NewSession(p.ONNX, filepath.Dir(m.weightsPath), p.Inputs, p.Outputs)
+	session, err := m.runtime.NewSession(p.ONNX, filepath.Dir(m.stored.Path), p.Inputs, p.Outputs)
 	if err != nil {
-		return nil, fmt.Errorf("load %s: %w", m.weightsPath, err)
+		return nil, fmt.Errorf("load %s: %w", m.stored.Path, err)
 	}
 	return session, nil
 }
@@ -118,7 +125,7 @@ func (m *Model) gradientSession() (*ort.Session, error) {
 	defer m.gradientMutex.Unlock()
 	var err error
 	if m.gradients == nil {
-		m.gradients, err = m.open(m.network.gradient(filepath.Base(m.weightsPath), m.extents))
+		m.gradients, err = m.open(m.network.gradient(m.stored))
 	}
 	return m.gradients, err
 }

@@ -13,17 +13,19 @@ import (
 type network interface {
 	// encode reads one row of Infer. A tagger leaves no word out.
 	encode(row []string, maxLength int) (encoding, error)
+	// bucket is equal for the lengths of texts that may share a batch, and never falls as they rise.
+	bucket(tokens int) int
 	// feed returns the inputs that both graphs begin with. With nil
 	// masks there is no dropout.
 	feed(b batch, masks *graph.Masks) []ort.Tensor
 	// forward returns the graph of the logits: [texts, classes], or for a tagger
-	// [texts·tokens, classes]. [graph.Features] has the same rows. Its last inputs are
+	// [tokens, classes]. [graph.Features] has the same rows. Its last inputs are
 	// [graph.Shift], which is added to the embeddings that ODIN perturbs, and [graph.FeatureRows].
-	forward(file string, extents map[string]graph.Extent) graph.Program
+	forward(from graph.Checkpoint, target graph.Target) (graph.Program, error)
 	// gradient returns the graph that takes [graph.Seed] in place of those two, and
-	// gives the gradient of Σ seed·logits by those embeddings: [texts·tokens, width].
+	// gives the gradient of Σ seed·logits by those embeddings: [tokens, width].
 	// It is only run without dropout.
-	gradient(file string, extents map[string]graph.Extent) graph.Program
+	gradient(from graph.Checkpoint) graph.Program
 }
 
 // encoding is a row as a network reads it.
@@ -31,7 +33,7 @@ type encoding struct {
 	// symbols is all that the network reads of the row, in a layout of its own. Rows
 	// with equal symbols are computed once, and symbols decide the dropout masks.
 	symbols []uint64
-	// tokens is at least 1. The texts of a batch have the same number.
+	// tokens is at least 1.
 	tokens    int
 	truncated bool
 	// scored lists the tokens whose logits are kept, if a tagger keeps only some.
@@ -59,4 +61,12 @@ var readers = map[string]reader{
 	"electra":     electra.read,
 	"roberta":     roberta.read,
 	"xlm-roberta": xlmRoberta.read,
+}
+
+func tensors(inputs []graph.Input) []ort.Tensor {
+	all := make([]ort.Tensor, len(inputs))
+	for i, input := range inputs {
+		all[i] = ort.Tensor(input)
+	}
+	return all
 }

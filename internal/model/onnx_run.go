@@ -26,7 +26,7 @@ func (i Info) Refuses(opts Options) error {
 
 // loadExport checks the very bytes that ONNX Runtime gets, since the file may have changed.
 func loadExport(rt *ort.Runtime, c *checkpoint, files Files) (*Model, error) {
-	e, m := c.export, &Model{checkpoint: c, runtime: rt}
+	e, m := c.export, &Model{checkpoint: c, runtime: rt, precision: FP32}
 	var inputs []string
 	for _, input := range e.inputs {
 		inputs = append(inputs, input.Name)
@@ -51,6 +51,13 @@ func (c *checkpoint) encodeRow(row []string, maxLength int) (encoding, error) {
 	return c.network.encode(row, maxLength)
 }
 
+func (c *checkpoint) bucket(tokens int) int {
+	if c.export != nil {
+		return tokens
+	}
+	return c.network.bucket(tokens)
+}
+
 // forward runs each text alone. Nothing shows that a graph keeps the rows of a batch
 // apart, and a dynamically quantised one does not: it takes one scale from them all.
 func (e *export) forward(ctx context.Context, session *ort.Session, b batch) ([][]float64, error) {
@@ -58,7 +65,7 @@ func (e *export) forward(ctx context.Context, session *ort.Session, b batch) ([]
 	for i, p := range b {
 		var err error
 		if logits[i], err = e.run(ctx, session, p.text.symbols); err != nil {
-			return nil, fmt.Errorf("row %d: %s: %w", p.text.rows[0]+1, e.name, err)
+			return nil, fmt.Errorf("row %d: %s: %w", p.text.row+1, e.name, err)
 		}
 	}
 	return logits, nil

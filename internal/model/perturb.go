@@ -57,43 +57,42 @@ func (m *Model) perturb(ctx context.Context, b batch, p *Perturbation) error {
 		return err
 	}
 	var shift []float32
-	for _, part := range passes.split(batchBudget(cpuTokensAtOnce, m.runtime.Threads(), m.runtime.IsCUDA())) {
+	return m.inParts(passes, batchBudget(cpuTokensAtOnce, m.runtime.Threads(), m.runtime.IsCUDA()), func(part batch) error {
 		shift = shift[:0]
 		for _, moved := range part {
 			for _, sign := range signs[moved.text] {
 				shift = append(shift, float32(p.Epsilons[moved.number])*sign)
 			}
 		}
-		logits, _, err := m.forward(ctx, part, nil, matrix(len(part)*part.tokens(), shift), false)
+		logits, _, err := m.forward(ctx, part, nil, matrix(part.tokens(), shift), false)
 		if err != nil {
 			return fmt.Errorf("with epsilons %v: %w", p.Epsilons, err)
 		}
 		for i, moved := range part {
 			moved.text.perturbed[moved.number] = logits[i]
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // signs returns the signs of each text's gradient.
 func (m *Model) signs(ctx context.Context, b batch, temperature float64) (map[*text][]float32, error) {
 	_, budget := gradientBudget(m.runtime.Threads(), m.runtime.IsCUDA())
-	if b.tokens() == 1 {
+	if b[0].tokens() == 1 {
 		// A product with one row rounds otherwise than with more, so these always run alone.
 		budget = 1
 	}
 	signs := map[*text][]float32{}
-	for _, part := range b.split(budget) {
+	return signs, m.inParts(b, budget, func(part batch) error {
 		gradient, err := m.gradient(ctx, part, temperature)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		each := len(gradient) / len(part)
-		for i, p := range part {
-			signs[p.text] = toSigns(gradient[i*each : (i+1)*each])
+		for i, share := range part.share(toSigns(gradient), true) {
+			signs[part[i].text] = share
 		}
-	}
-	return signs, nil
+		return nil
+	})
 }
 
 func matrix(rows int, values []float32) ort.Tensor {
@@ -114,14 +113,14 @@ func toSigns(values []float32) []float32 {
 }
 
 // gradient returns, for each text of a batch whose plain logits are known, a positive
-// multiple of ODIN's gradient: [texts·tokens, width].
+// multiple of ODIN's gradient: [tokens, width].
 func (m *Model) gradient(ctx context.Context, b batch, temperature float64) ([]float32, error) {
 	session, err := m.gradientSession()
 	if err != nil {
 		return nil, err
 	}
 	room, _ := gradientBudget(m.runtime.Threads(), m.runtime.IsCUDA())
-	tokens := int64(min(room, len(b)*b.tokens()))
+	tokens := int64(min(room, b.tokens()))
 	if err := m.gradientRoom.Acquire(ctx, tokens); err != nil {
 		return nil, err
 	}
@@ -133,11 +132,13 @@ func (m *Model) gradient(ctx context.Context, b batch, temperature float64) ([]f
 	}
 	outputs, err := session.Run(ctx, append(m.network.feed(b, nil), matrix(len(seeds)/classes, seeds)))
 	if err != nil {
-		return nil, fmt.Errorf("take the gradient of %d texts of %d tokens: %w", len(b), b.tokens(), err)
+		return nil, fmt.Errorf("take the gradient of %d texts of %d tokens in all: %w", len(b), b.tokens(), err)
 	}
 	gradient := outputs[0].Data.([]float32)
-	if i := slices.IndexFunc(gradient, func(g float32) bool { return !finite(float64(g)) }); i >= 0 {
-		return nil, b[i/(len(gradient)/len(b))].text.damaged("gradient", float64(gradient[i]))
+	for i, share := range b.share(gradient, true) {
+		if err := m.checkValues(b[i].text, share, "gradient"); err != nil {
+			return nil, err
+		}
 	}
 	return gradient, nil
 }

@@ -43,29 +43,6 @@ func readGradientCases(t *testing.T, path string) []gradientCase {
 	return cases
 }
 
-func widen(values []float32) []float64 {
-	wide := make([]float64, len(values))
-	for i, v := range values {
-		wide[i] = float64(v)
-	}
-	return wide
-}
-
-// gradientsOf runs distinct rows of one length as one batch.
-func gradientsOf(t *testing.T, m *Model, rows [][]string, temperature float64) (batch, []float32) {
-	t.Helper()
-	texts, _, err := m.encode(t.Context(), rows, m.info.MaxLength)
-	check(t, err)
-	check(t, m.runPasses(t.Context(), texts, Options{}))
-	var b batch
-	for _, text := range texts {
-		b = append(b, pass{text: text})
-	}
-	gradient, err := m.gradient(t.Context(), b, temperature)
-	check(t, err)
-	return b, gradient
-}
-
 // checkGradients allows for the signs of elements near 0 to differ from PyTorch's: the
 // graph must match PyTorch given its signs, and Infer must match the graph given ours.
 func checkGradients(t *testing.T, m *Model, c gradientCase) {
@@ -74,7 +51,9 @@ func checkGradients(t *testing.T, m *Model, c gradientCase) {
 	var gradientError, logitError float64
 	start := 0
 	for i, want := range c.Texts {
-		b, gradient := gradientsOf(t, m, c.Rows[i:i+1], c.Temperature)
+		b := plainPasses(t, m, c.Rows[i:i+1])
+		gradient, err := m.gradient(t.Context(), b, c.Temperature)
+		check(t, err)
 		got, scale := widen(gradient), floats.Norm(want.Gradient, math.Inf(1))
 		gradientError = max(gradientError, checkClose(t, got, want.Gradient, gradientTolerance*scale)/scale)
 		step := func(epsilon float64, direction []float64) []float64 {
@@ -132,16 +111,19 @@ func TestGradientsMatchAutograd(t *testing.T) {
 // sign too rarely to show in the logits.
 func checkGradientIndependence(t *testing.T, m *Model) {
 	t.Helper()
-	for _, ending := range []string{"", " film and", " film and a slow story but we love it"} {
-		var rows [][]string
-		var alone []float32
-		for digit := range 5 {
-			row := []string{fmt.Sprint(digit, " good", ending)}
-			_, gradient := gradientsOf(t, m, [][]string{row}, 1)
-			rows, alone = append(rows, row), append(alone, gradient...)
-		}
-		if _, together := gradientsOf(t, m, rows, 1); !slices.Equal(together, alone) {
-			t.Errorf("the gradients of %q change with the batch", rows)
+	batches := m.planBatches(plainPasses(t, m, randomRows(30, 20)))
+	if !slices.ContainsFunc(batches, func(b batch) bool { return b[0].tokens() != b[len(b)-1].tokens() }) {
+		t.Fatal("no batch mixes lengths")
+	}
+	for _, b := range batches {
+		together, err := m.gradient(t.Context(), b, 1)
+		check(t, err)
+		for i, share := range b.share(together, true) {
+			alone, err := m.gradient(t.Context(), b[i:i+1], 1)
+			check(t, err)
+			if !slices.Equal(share, alone) {
+				t.Errorf("the gradient of row %d changes with the batch", b[i].text.row+1)
+			}
 		}
 	}
 }

@@ -3,14 +3,15 @@ package model
 import (
 	"fmt"
 
+	"github.com/calgrid/calgrid/internal/model/graph"
 	"github.com/calgrid/calgrid/internal/model/ort"
 )
 
 // The precisions, by the names that sweep files use.
 const (
-	FP32 = "fp32"
-	Int8 = "int8"
-	FP16 = "fp16"
+	FP32 = string(graph.FP32)
+	Int8 = string(graph.Int8)
+	FP16 = string(graph.FP16)
 )
 
 // Precisions lists those that are worth using on the runtime's device.

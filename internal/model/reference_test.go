@@ -24,7 +24,7 @@ func TestRealCheckpointsMatchTransformers(t *testing.T) {
 			}
 			checkRuns(t, load(t, dir, 0), readExpected(t, filepath.Join(dir, "expected.json")))
 			// Matrices of this size take other paths through the kernels than tiny ones.
-			checkIndependence(t, dir, randomRows(16, 4))
+			checkIndependence(t, FP32, dir, randomRows(16, 4))
 		})
 	}
 }

@@ -127,25 +127,24 @@ func (n *transformer) encodeTokens(tokens tokenize.Encoding) (encoding, error) {
 	return encoding{symbols: symbols, tokens: len(symbols), truncated: tokens.Truncated}, nil
 }
 
+func (n *transformer) bucket(tokens int) int { return graph.Padded(tokens) }
+
 func (n *transformer) feed(b batch, masks *graph.Masks) []ort.Tensor {
 	var inputs []ort.Tensor
 	for _, name := range n.tape.Lookups() {
-		numbers := make([]int64, 0, len(b)*b.tokens())
+		numbers := make([]int64, 0, b.tokens())
 		for _, p := range b {
-			numbers = n.encoder.appendInput(numbers, name, p.text.symbols[:b.tokens()])
+			numbers = n.encoder.appendInput(numbers, name, p.text.symbols[:p.tokens()])
 		}
-		inputs = append(inputs, ort.Tensor{Shape: []int64{int64(len(b)), int64(b.tokens())}, Data: numbers})
+		inputs = append(inputs, ort.Tensor{Shape: []int64{int64(len(numbers))}, Data: numbers})
 	}
-	for _, mask := range masks.Feed(&n.tape, b.maskKeys(), b.tokens()) {
-		inputs = append(inputs, ort.Tensor{Shape: mask.Shape, Data: mask.Data})
-	}
-	return inputs
+	return append(inputs, tensors(n.tape.Feed(b.lengths(), masks, b.maskKeys()))...)
 }
 
-func (n *transformer) forward(file string, extents map[string]graph.Extent) graph.Program {
-	return n.tape.Forward(n.logits, n.features, file, extents)
+func (n *transformer) forward(from graph.Checkpoint, target graph.Target) (graph.Program, error) {
+	return n.tape.Forward(n.logits, n.features, from, target)
 }
 
-func (n *transformer) gradient(file string, extents map[string]graph.Extent) graph.Program {
-	return n.tape.Gradient(n.logits, file, extents)
+func (n *transformer) gradient(from graph.Checkpoint) graph.Program {
+	return n.tape.Gradient(n.logits, from)
 }

@@ -8,12 +8,12 @@ import (
 
 // Gradient returns the graph that takes [Seed] as its last input, and gives the
 // gradient of Σ seed·result by the value marked with [Tape.Shift]. It ignores dropout.
-// file and extents are as for [Tape.Forward].
-func (t *Tape) Gradient(result Value, file string, extents map[string]Extent) Program {
-	r := reversal{lowering: t.lower(file, extents), gradients: make([]string, len(t.steps))}
+func (t *Tape) Gradient(result Value, from Checkpoint) Program {
+	r := reversal{lowering: &lowering{tape: t}, gradients: make([]string, len(t.steps))}
+	r.begin(from)
 	r.input(Seed, typeFloat, 2)
 	for _, s := range t.steps {
-		if s.op == opShift || s.op == opDropout {
+		if s.op == opDropout {
 			r.names = append(r.names, r.names[s.args[0]])
 		} else {
 			r.names = append(r.names, r.step(s))
@@ -78,9 +78,13 @@ func (r *reversal) rule(v Value) []string {
 	case opActivate:
 		return []string{r.mul(g, r.slope(arg(0), s.activation))}
 	case opSplitHeads:
-		return []string{r.mergeHeads(g, r.tape.layout(s.args[0]))}
+		return []string{r.mergeHeads(g, s.layout)}
 	case opMergeHeads:
-		return []string{r.splitHeads(g, r.tape.layout(s.args[0]))}
+		g = r.splitHeads(g, r.tape.layout(s.args[0]))
+		if !s.layout.first {
+			g = r.mul(g, r.flip(realTokens)) // padding repeats a token, whose gradient must count once
+		}
+		return []string{g}
 	case opScores:
 		g = r.mul(g, r.float(s.scalar))
 		return []string{r.matMul(g, arg(1)), r.matMul(r.flip(g), arg(0))}
@@ -92,10 +96,12 @@ func (r *reversal) rule(v Value) []string {
 	case opPrependZero:
 		return []string{r.node("Slice", []string{g, r.ints(1), r.ints(int64(s.layout.width)), r.ints(1)})}
 	case opFirst:
-		width := int64(s.layout.width)
-		tokens := r.node("Shape", []string{r.tape.lookups[0]}, intAttr("start", 1))
-		padded := r.node("Pad", []string{r.byText(g, 1, width), r.mul(r.sub(tokens, r.ints(1)), r.ints(0, 0, 0, 0, 1, 0))})
-		return []string{r.reshape(padded, -1, width)}
+		// Laid out as heads, each text's first row is followed by its others, which get zeros.
+		heads := layout{first: true, heads: r.tape.heads, width: s.layout.width / r.tape.heads}
+		others := r.sub(r.node("Shape", []string{realTokens}, intAttr("start", -1)), r.ints(1))
+		padded := r.node("Pad", []string{r.splitHeads(g, heads), r.mul(others, r.ints(0, 0, 0, 0, 0, 0, 1, 0))})
+		heads.first = false
+		return []string{r.mergeHeads(padded, heads)}
 	}
 	panic(fmt.Sprintf("graph: no gradient rule for operation %d", s.op))
 }
@@ -158,8 +164,3 @@ func (r *reversal) dot(x, y string) string {
 	row, column := r.node("Unsqueeze", []string{x, r.ints(-2)}), r.node("Unsqueeze", []string{y, r.ints(-1)})
 	return r.node("Squeeze", []string{r.matMul(row, column), r.ints(-1)})
 }
-
-func (r *reversal) add(x, y string) string { return r.node("Add", []string{x, y}) }
-func (r *reversal) sub(x, y string) string { return r.node("Sub", []string{x, y}) }
-func (r *reversal) mul(x, y string) string { return r.node("Mul", []string{x, y}) }
-func (r *reversal) div(x, y string) string { return r.node("Div", []string{x, y}) }

@@ -2,33 +2,43 @@ package graph
 
 import "fmt"
 
-// Forward returns the graph of the matrices logits and features, whose last inputs are
-// [Shift] and [FeatureRows]. Its weights are external data in the file of the given base
-// name; extents must place every one of [Tape.Weights].
-func (t *Tape) Forward(logits, features Value, file string, extents map[string]Extent) Program {
-	l := t.lower(file, extents)
-	l.input(Shift, typeFloat, 2)
-	for _, s := range t.steps {
-		l.names = append(l.names, l.step(s))
-	}
-	return l.forwardProgram(append(t.Inputs(), Shift), l.names[logits], l.names[features])
+// Precision is the arithmetic of a forward graph. Its head, inputs and outputs are float32 in any.
+type Precision string
+
+// The precisions.
+const (
+	FP32 Precision = "fp32"
+	Int8 Precision = "int8" // in the large linear layers; for CPUs only
+	FP16 Precision = "fp16"
+)
+
+// Target says how a forward graph will run.
+type Target struct {
+	Precision Precision
+	CUDA      bool
+	Threads   int // to quantise with
 }
 
-// lower begins a graph with the tape's inputs and weights.
-func (t *Tape) lower(file string, extents map[string]Extent) *lowering {
-	l := &lowering{tape: t}
-	for _, name := range t.lookups {
-		l.input(name, typeInt64, 2)
+// Forward returns the graph of the matrices logits and features, whose last inputs are
+// [Shift] and [FeatureRows]. Only FP32 heeds Shift.
+func (t *Tape) Forward(logits, features Value, from Checkpoint, target Target) (Program, error) {
+	l := &lowering{tape: t, half: target.Precision == FP16, shifts: target.Precision == FP32, spacesRows: !target.CUDA}
+	if target.Precision == Int8 {
+		var err error
+		if l.int8, err = t.quantize(features, from, target.Threads); err != nil {
+			return Program{}, err
+		}
 	}
-	l.input(poolInput, typeFloat, 2)
-	for _, site := range t.sites {
-		l.input(site.input, typeInt32, site.layout.rank())
+	l.begin(from)
+	l.input(Shift, typeFloat, 2)
+	for v, s := range t.steps {
+		name := l.step(s)
+		if l.half && Value(v) == features {
+			name, l.half = l.node("Cast", []string{name}, intAttr("to", typeFloat)), false
+		}
+		l.names = append(l.names, name)
 	}
-	for _, w := range t.Weights() {
-		l.external(w, file, extents[w.Name])
-	}
-	l.texts = l.node("Shape", []string{t.lookups[0]}, intAttr("end", 1))
-	return l
+	return l.forwardProgram(append(t.Inputs(), Shift), l.names[logits], l.names[features]), nil
 }
 
 // lowering writes a tape's steps as ONNX nodes.
@@ -36,29 +46,52 @@ type lowering struct {
 	writer
 	tape  *Tape
 	names []string // of each Value lowered so far
-	texts string   // a vector holding the number of texts in the batch
+
+	half       bool // the steps now being lowered are in float16
+	shifts     bool // the input Shift is added
+	spacesRows bool // see linear
+	int8       quantized
+
+	pool, paddingScores string
+}
+
+// begin declares the tape's inputs and weights.
+func (l *lowering) begin(from Checkpoint) {
+	for _, name := range l.tape.lookups {
+		l.input(name, typeInt64, 1)
+	}
+	l.declarePacking()
+	l.declareMasks()
+	for _, w := range l.tape.Weights() {
+		if _, replaced := l.int8.layers[w.Name]; !replaced {
+			l.external(w, from)
+		}
+	}
 }
 
 func (l *lowering) step(s step) string {
+	if s.op == opLinear && l.int8.inputs[s.args[0]] != nil {
+		return l.linearInt8(s)
+	}
 	var args []string
 	for _, arg := range s.args {
 		args = append(args, l.names[arg])
 	}
 	for _, w := range s.weights {
-		args = append(args, w.Name)
+		args = append(args, l.fromFloat32(w.Name))
 	}
-	width := int64(s.layout.width)
 	switch s.op {
 	case opEmbed:
-		return l.reshape(l.node("Gather", []string{args[0], s.input}), -1, width)
+		return l.node("Gather", []string{args[0], s.input})
 	case opShift:
-		return l.node("Add", []string{args[0], Shift})
+		if !l.shifts {
+			return args[0]
+		}
+		return l.add(args[0], Shift)
 	case opAdd:
 		return l.node("Add", args)
 	case opLinear:
-		// Gemm reads PyTorch's [out, in] weights as they lie; MatMul would need a
-		// transposed copy.
-		return l.node("Gemm", args, intAttr("transB", 1))
+		return l.linear(args[0], args[1], args[2], l.tape.layout(s.args[0]))
 	case opLayerNorm:
 		return l.node("LayerNormalization", args, floatAttr("epsilon", s.scalar))
 	case opActivate:
@@ -66,23 +99,47 @@ func (l *lowering) step(s step) string {
 	case opSplitHeads:
 		return l.splitHeads(args[0], s.layout)
 	case opMergeHeads:
-		return l.mergeHeads(args[0], s.layout)
+		return l.mergeHeads(args[0], l.tape.layout(s.args[0]))
 	case opScores:
 		products := l.matMul(args[0], l.flip(args[1]))
-		return l.node("Mul", []string{products, l.float(s.scalar)})
+		return l.add(l.mul(products, l.fromFloat32(l.float(s.scalar))), l.paddingScores)
 	case opSoftmax:
 		return l.node("Softmax", args)
 	case opMix:
 		return l.node("MatMul", args)
 	case opFirst:
-		first := l.node("Gather", []string{l.byText(args[0], -1, width), l.ints(0)}, intAttr("axis", 1))
-		return l.reshape(first, -1, width)
+		return l.node("Gather", []string{args[0], firstRows})
 	case opPrependZero:
 		return l.node("Pad", []string{args[0], l.ints(0, 1, 0, 0)})
 	case opDropout:
 		return l.dropout(args[0], s)
 	}
 	panic(fmt.Sprintf("graph: no rule for operation %d", s.op))
+}
+
+// fromFloat32 converts x to the type now in use. The runtime converts constants once, as it loads.
+func (l *lowering) fromFloat32(x string) string {
+	if !l.half {
+		return x
+	}
+	return l.node("Cast", []string{x}, intAttr("to", typeFloat16))
+}
+
+// linear uses Gemm, which reads PyTorch's [out, in] weights as they lie.
+func (l *lowering) linear(x, weights, bias string, in layout) string {
+	// The CPU's kernel reads up to 12 rows of x at once. Rows a multiple of 4 KB apart, as BERT's
+	// 3,072 floats are, fall in one set of the L1 cache, which holds 8 lines, and the
+	// product loses a quarter of its speed. A cache line of zeros after each row avoids that.
+	const floatsInPage, floatsInLine = 1024, 16
+	if l.spacesRows && !in.first && in.width%floatsInPage == 0 {
+		x = l.node("Pad", []string{x, l.ints(0, 0, 0, floatsInLine)})
+		weights = l.node("Pad", []string{weights, l.ints(0, 0, 0, floatsInLine)})
+	}
+	return l.dense(x, weights, bias)
+}
+
+func (l *lowering) dense(x, weights, bias string) string {
+	return l.node("Gemm", []string{x, weights, bias}, intAttr("transB", 1))
 }
 
 func (l *lowering) activate(x string, f Activation) string {
@@ -95,52 +152,12 @@ func (l *lowering) activate(x string, f Activation) string {
 	case ReLU:
 		return l.node("Relu", args)
 	case SiLU:
-		return l.node("Mul", []string{x, l.node("Sigmoid", args)})
+		return l.mul(x, l.node("Sigmoid", args))
 	case Tanh:
 		return l.node("Tanh", args)
 	}
 	panic(fmt.Sprintf("graph: no rule for activation %d", f))
 }
 
-// dropout multiplies x by the pool rows that the site's input picks, laid end to
-// end along the last axis and cut to x's width.
-func (l *lowering) dropout(x string, site step) string {
-	rank := site.layout.rank()
-	width := l.node("Shape", []string{x}, intAttr("start", -1))
-	cut := func(v string) string {
-		return l.node("Slice", []string{v, l.ints(0), width, l.ints(-1)})
-	}
-	// Cutting the picks removes none. It makes the mask depend on x, or else the
-	// runtime builds every site's mask first and holds them all at once.
-	chunks := l.node("Gather", []string{poolInput, cut(site.input)})
-	joined := make([]int64, rank) // 0 keeps an axis as it is
-	joined[rank-1] = -1
-	return l.node("Mul", []string{x, cut(l.reshape(chunks, joined...))})
-}
-
-func (l *lowering) splitHeads(x string, to layout) string {
-	return l.transpose(l.byText(x, -1, int64(to.heads), int64(to.width)), 0, 2, 1, 3)
-}
-
-func (l *lowering) mergeHeads(x string, to layout) string {
-	return l.reshape(l.transpose(x, 0, 2, 1, 3), -1, int64(to.width))
-}
-
-func (l *lowering) matMul(x, y string) string { return l.node("MatMul", []string{x, y}) }
-
 // flip transposes the matrix of each text and head.
 func (l *lowering) flip(x string) string { return l.transpose(x, 0, 1, 3, 2) }
-
-func (l *lowering) reshape(x string, shape ...int64) string {
-	return l.node("Reshape", []string{x, l.ints(shape...)})
-}
-
-// byText reshapes x to [texts, rest...].
-func (l *lowering) byText(x string, rest ...int64) string {
-	shape := l.node("Concat", []string{l.texts, l.ints(rest...)}, intAttr("axis", 0))
-	return l.node("Reshape", []string{x, shape})
-}
-
-func (l *lowering) transpose(x string, order ...int64) string {
-	return l.node("Transpose", []string{x}, intsAttr("perm", order))
-}

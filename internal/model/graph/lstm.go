@@ -1,5 +1,7 @@
 package graph
 
+import "slices"
+
 // The inputs of a [BiLSTM] that come before its masks. All are int32.
 const (
 	wordsInput      = "words"            // [texts, tokens], rows of the word table
@@ -75,7 +77,7 @@ func (n BiLSTM) sites() *Tape {
 }
 
 // Feed returns the inputs that both graphs begin with, for texts of equal length with one
-// key each (see [Masks.Feed]). words has the table row of every word, text after text.
+// key each (see [Tape.Feed]). words has the table row of every word, text after text.
 // spellings has the character rows of every word, and is ignored if CharHidden is 0.
 func (n BiLSTM) Feed(words []int32, spellings [][]int32, masks *Masks, keys []uint64) []Input {
 	tokens := len(words) / len(keys)
@@ -95,13 +97,13 @@ func (n BiLSTM) Feed(words []int32, spellings [][]int32, masks *Masks, keys []ui
 			Input{Shape: []int64{int64(longest), int64(len(words))}, Data: padded},
 			Input{Shape: []int64{int64(len(words))}, Data: lengths})
 	}
-	return append(inputs, masks.Feed(n.sites(), keys, tokens)...)
+	return append(inputs, masks.feed(n.sites(), keys, slices.Repeat([]int{tokens}, len(keys)))...)
 }
 
 // Forward returns the graph of the logits and features. [Shift] is added to the whole
-// input of the sentence LSTM. The last inputs, file and extents are as for [Tape.Forward].
-func (n BiLSTM) Forward(file string, extents map[string]Extent) Program {
-	l := n.lower(Shift, file, extents)
+// input of the sentence LSTM. The last inputs are as for [Tape.Forward].
+func (n BiLSTM) Forward(from Checkpoint) Program {
+	l := n.lower(Shift, from)
 	x := l.dropout(l.node("Add", []string{l.embed(), Shift}), l.tape.sites[0])
 	states, last := l.run(n.sentenceLSTM(), l.byToken(x), "")
 	features := l.joinLast(last)
@@ -117,11 +119,12 @@ type lstmLowering struct {
 	lowering
 	network BiLSTM
 	inputs  []string
+	texts   string // a vector holding the number of texts in the batch
 }
 
 // lower begins a graph with its inputs, of which last is the last, and its weights.
-func (n BiLSTM) lower(last, file string, extents map[string]Extent) *lstmLowering {
-	l := &lstmLowering{lowering: lowering{tape: n.sites()}, network: n}
+func (n BiLSTM) lower(last string, from Checkpoint) *lstmLowering {
+	l := &lstmLowering{lowering: lowering{tape: n.sites(), pool: poolInput}, network: n}
 	input := func(name string, dataType int64, rank int) {
 		l.input(name, dataType, rank)
 		l.inputs = append(l.inputs, name)
@@ -137,7 +140,7 @@ func (n BiLSTM) lower(last, file string, extents map[string]Extent) *lstmLowerin
 	}
 	input(last, typeFloat, 2)
 	for _, w := range n.Weights() {
-		l.external(w, file, extents[w.Name])
+		l.external(w, from)
 	}
 	l.texts = l.node("Shape", []string{wordsInput}, intAttr("end", 1))
 	return l
@@ -185,10 +188,6 @@ func (l *lstmLowering) joinLast(last string) string {
 func (l *lstmLowering) byToken(x string) string {
 	shape := l.concat(0, l.texts, l.ints(-1), l.node("Shape", []string{x}, intAttr("start", 1)))
 	return l.transpose(l.node("Reshape", []string{x, shape}), 1, 0, 2)
-}
-
-func (l *lstmLowering) dense(x, weight, bias string) string {
-	return l.node("Gemm", []string{x, weight, bias}, intAttr("transB", 1))
 }
 
 func (l *lstmLowering) concat(axis int64, values ...string) string {

@@ -7,8 +7,8 @@ const attrGraph, kindGraph = 6, 5
 
 // Gradient returns the graph that takes [Seed] in place of [Shift] and [FeatureRows], and
 // gives the gradient of Σ seed·logits by the input of the sentence LSTM. It ignores the masks.
-func (n BiLSTM) Gradient(file string, extents map[string]Extent) Program {
-	l := n.lower(Seed, file, extents)
+func (n BiLSTM) Gradient(from Checkpoint) Program {
+	l := n.lower(Seed, from)
 	m := n.sentenceLSTM()
 	x := l.byToken(l.embed())
 	states, _ := l.run(m, x, "")

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -47,26 +48,28 @@ func NewMasks(rate float64, seed int64) *Masks {
 	return m
 }
 
-// Input is a tensor to feed to the graph: Data is a []float32 or an []int32.
-type Input struct {
-	Shape []int64
-	Data  any
-}
-
-// Feed returns the inputs that follow the lookups in [Tape.Inputs], for a batch
-// with one key for each text. Equal keys get equal masks.
-func (m *Masks) Feed(t *Tape, keys []uint64, tokens int) []Input {
+// feed returns the pool and each site's picks, for a batch with a key and a length for
+// each text. Equal keys get equal masks.
+func (m *Masks) feed(t *Tape, keys []uint64, lengths []int) []Input {
 	if m == nil {
 		return feedOnes(t)
 	}
 	inputs := []Input{{Shape: []int64{poolRows, poolWidth}, Data: m.pool}}
 	for number, site := range t.sites {
-		shape, each := site.layout.picks(len(keys), tokens)
-		picks := make([]int32, 0, len(keys)*each)
-		for _, key := range keys {
+		shape := site.layout.picks(lengths)
+		pieces, size := int(shape[len(shape)-1]), 1
+		for _, axis := range shape {
+			size *= int(axis)
+		}
+		picks := make([]int32, 0, size)
+		for text, key := range keys {
 			random := splitMix(Key(Key(m.seed, key), uint64(number)))
-			for range each {
-				picks = append(picks, int32(random.next()%poolRows))
+			rows, padding := site.layout.rows(lengths[text])
+			for range max(1, site.layout.heads) {
+				for range rows * pieces {
+					picks = append(picks, int32(random.next()%poolRows))
+				}
+				picks = picks[:len(picks)+padding*pieces]
 			}
 		}
 		inputs = append(inputs, Input{Shape: shape, Data: picks})
@@ -90,24 +93,58 @@ func (l layout) rank() int {
 	return 4
 }
 
-// picks returns the shape of the pool indices that cover a value, and how many of
-// them belong to each text.
-func (l layout) picks(texts, tokens int) (shape []int64, each int) {
-	rows, width := tokens, l.width
-	if l.first {
-		rows = 1
+// rows returns how many rows a text has, in each head if there are any, and how many of padding follow.
+func (l layout) rows(tokens int) (rows, padding int) {
+	switch {
+	case l.first:
+		return 1, 0
+	case l.heads == 0:
+		return tokens, 0
 	}
-	if width == 0 {
-		width = tokens
-	}
-	pieces := (width + poolWidth - 1) / poolWidth
-	if l.heads == 0 {
-		return []int64{int64(texts * rows), int64(pieces)}, rows * pieces
-	}
-	return []int64{int64(texts), int64(l.heads), int64(rows), int64(pieces)}, l.heads * rows * pieces
+	return tokens, Padded(tokens) - tokens
 }
 
-// Key folds a number into a key, for building the keys of [Masks.Feed].
+// picks returns the shape of the pool indices that cover a value.
+func (l layout) picks(lengths []int) []int64 {
+	pieces := (cmp.Or(l.width, lengths[0]) + poolWidth - 1) / poolWidth
+	switch rows, padding := l.rows(lengths[0]); {
+	case l.heads > 0:
+		return dims(len(lengths), l.heads, rows+padding, pieces)
+	case l.first:
+		return dims(len(lengths), pieces)
+	}
+	return dims(sum(lengths), pieces)
+}
+
+func (l *lowering) declareMasks() {
+	l.input(poolInput, typeFloat, 2)
+	l.pool = l.fromFloat32(poolInput)
+	for _, site := range l.tape.sites {
+		l.input(site.input, typeInt32, site.layout.rank())
+	}
+}
+
+// dropout multiplies x by the pool rows that the site's input picks, laid end to
+// end along the last axis and cut to x's width.
+func (l *lowering) dropout(x string, site step) string {
+	rank := site.layout.rank()
+	width := l.node("Shape", []string{x}, intAttr("start", -1))
+	cut := func(v string) string {
+		return l.node("Slice", []string{v, l.ints(0), width, l.ints(-1)})
+	}
+	// Cutting the picks removes none. It makes the mask depend on x, or else the
+	// runtime builds every site's mask first and holds them all at once.
+	chunks := l.node("Gather", []string{l.pool, cut(site.input)})
+	joined := make([]int64, rank) // 0 keeps an axis as it is
+	joined[rank-1] = -1
+	mask := l.reshape(chunks, joined...)
+	if site.layout.width == 0 || site.layout.width%poolWidth != 0 {
+		mask = cut(mask)
+	}
+	return l.mul(x, mask)
+}
+
+// Key folds a number into a key, for building the keys of [Tape.Feed].
 func Key(key, number uint64) uint64 {
 	state := splitMix(key)
 	state = splitMix(state.next() ^ number)

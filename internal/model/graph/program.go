@@ -3,7 +3,7 @@ package graph
 // The inputs and outputs that graphs of every architecture share. All but FeatureRows
 // are float32 matrices.
 const (
-	// Shift is added to the word embeddings: [texts·tokens, width], or a single 0.
+	// Shift is added to the word embeddings: [tokens, width], or a single 0.
 	Shift = "shift"
 	// Seed is the gradient of some number by the logits, and has their shape.
 	Seed = "seed"
@@ -15,6 +15,12 @@ const (
 	// it one session serves all calls, and those that want no features copy next to none.
 	FeatureRows = "feature_rows"
 )
+
+// Input is a tensor to feed to a graph: Data is a []float32 or an []int32.
+type Input struct {
+	Shape []int64
+	Data  any
+}
 
 // Program is a serialised ONNX model, with the names of its inputs and outputs in
 // the order in which they are passed.
@@ -30,6 +36,3 @@ func (w *writer) forwardProgram(inputs []string, logits, features string) Progra
 	w.output(Features, w.node("Slice", []string{features, w.ints(0), FeatureRows, w.ints(0)}), 2)
 	return Program{ONNX: w.model(), Inputs: append(inputs, FeatureRows), Outputs: []string{Output, Features}}
 }
-
-// Extent is where a weight's bytes lie in the weights file.
-type Extent struct{ Offset, Length int64 }

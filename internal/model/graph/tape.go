@@ -8,10 +8,10 @@
 //
 // # Layout
 //
-// A batch holds texts of one token length, so nothing is padded or masked.
-// Activations are matrices with a row for each token of each text, or for each
-// text after [Tape.First]. Between [Tape.SplitHeads] and [Tape.MergeHeads] they are
-// [texts, heads, tokens, width].
+// Activations are matrices with a row for each token of each text, end to end, or for
+// each text after [Tape.First]. So the linear layers, where the time goes, see no padding.
+// Between [Tape.SplitHeads] and [Tape.MergeHeads] they are [texts, heads, padded, width]:
+// a batch holds texts of one [Padded] length.
 //
 // # Dropout
 //
@@ -84,6 +84,7 @@ type Tape struct {
 	steps   []step
 	lookups []string
 	sites   []step
+	heads   int
 }
 
 func (t *Tape) record(s step) Value {
@@ -94,11 +95,7 @@ func (t *Tape) record(s step) Value {
 func (t *Tape) layout(x Value) layout { return t.steps[x].layout }
 
 func weight(name string, shape ...int) Weight {
-	w := Weight{Name: name}
-	for _, size := range shape {
-		w.Shape = append(w.Shape, int64(size))
-	}
-	return w
+	return Weight{Name: name, Shape: dims(shape...)}
 }
 
 // Weights lists the tensors that the recorded steps read, in order of use.
@@ -114,16 +111,16 @@ func (t *Tape) Weights() []Weight {
 func (t *Tape) Lookups() []string { return t.lookups }
 
 // Inputs names the inputs that both graphs begin with: the Lookups, then those that
-// [Masks.Feed] fills.
+// [Tape.Feed] fills.
 func (t *Tape) Inputs() []string {
-	names := append(slices.Clone(t.lookups), poolInput)
+	names := slices.Concat(t.lookups, packingInputs, []string{poolInput})
 	for _, site := range t.sites {
 		names = append(names, site.input)
 	}
 	return names
 }
 
-// Embed looks up an int64 input of shape [texts, tokens] in the table module.weight.
+// Embed looks up an int64 input with a number for each token in the table module.weight.
 func (t *Tape) Embed(input, module string, rows, width int) Value {
 	if !slices.Contains(t.lookups, input) {
 		t.lookups = append(t.lookups, input)
@@ -168,8 +165,9 @@ func (t *Tape) Activate(x Value, f Activation) Value {
 	return t.record(step{op: opActivate, args: []Value{x}, layout: t.layout(x), activation: f})
 }
 
-// SplitHeads shares out a matrix's columns among attention heads.
+// SplitHeads shares out a matrix's columns among attention heads, as many in every call.
 func (t *Tape) SplitHeads(x Value, heads int) Value {
+	t.heads = heads
 	in := t.layout(x)
 	return t.record(step{op: opSplitHeads, args: []Value{x}, layout: layout{in.first, heads, in.width / heads}})
 }
@@ -180,7 +178,7 @@ func (t *Tape) MergeHeads(x Value) Value {
 	return t.record(step{op: opMergeHeads, args: []Value{x}, layout: layout{first: in.first, width: in.width * in.heads}})
 }
 
-// Scores is factor · queries · keysᵀ, for each text and head.
+// Scores is factor · queries · keysᵀ, for each text and head, and far lower for padding.
 func (t *Tape) Scores(queries, keys Value, factor float32) Value {
 	in := t.layout(queries)
 	return t.record(step{op: opScores, args: []Value{queries, keys}, layout: layout{first: in.first, heads: in.heads}, scalar: factor})

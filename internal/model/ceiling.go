@@ -1,0 +1,60 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/calgrid/calgrid/internal/model/ort"
+)
+
+// ceiling is the most tokens that a batch may have, once the device has run out of memory.
+// It only falls: on a shared card, what was free a moment ago says little.
+type ceiling struct {
+	mutex  sync.Mutex
+	tokens int // 0 for no limit
+}
+
+func (c *ceiling) bound(budget int) int {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.tokens == 0 {
+		return budget
+	}
+	return min(budget, c.tokens)
+}
+
+// lower reports whether the ceiling was higher.
+func (c *ceiling) lower(tokens int) bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.tokens != 0 && c.tokens <= tokens {
+		return false
+	}
+	c.tokens = tokens
+	return true
+}
+
+// inParts calls run on b, whole if it is within budget, and else in parts. A part that runs
+// out of memory is halved and run again, which changes no result.
+func (m *Model) inParts(b batch, budget int, run func(batch) error) error {
+	if budget = m.ceiling.bound(budget); b.tokens() > budget && len(b) > 1 {
+		for _, part := range b.split(budget) {
+			if err := m.inParts(part, budget, run); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := run(b)
+	switch {
+	case !errors.Is(err, ort.ErrOutOfMemory):
+		return err
+	case len(b) == 1:
+		return fmt.Errorf("%w; even one text does not fit, so free memory on %s or lower max_length", err, m.runtime.Device())
+	}
+	if half := b.tokens() / 2; m.ceiling.lower(half) {
+		m.runtime.Notify(fmt.Sprintf("%s ran out of memory; going on with batches of %d tokens", m.runtime.Device(), half))
+	}
+	return m.inParts(b, budget, run)
+}

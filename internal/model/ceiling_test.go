@@ -1,0 +1,82 @@
+package model
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/calgrid/calgrid/internal/model/graph"
+	"github.com/calgrid/calgrid/internal/model/modeltest"
+	"github.com/calgrid/calgrid/internal/model/ort"
+	"github.com/calgrid/calgrid/internal/model/ort/orttest"
+)
+
+// crampedNetwork makes ONNX Runtime's allocator really fail on a batch of more than room
+// tokens, by asking for a mask larger than any address space.
+type crampedNetwork struct {
+	*transformer
+	room        int
+	pool, picks ort.Tensor
+	failures    int
+}
+
+func (n *crampedNetwork) feed(b batch, masks *graph.Masks) []ort.Tensor {
+	inputs := n.transformer.feed(b, masks)
+	if b.tokens() > n.room {
+		n.failures++
+		pool := slices.Index(n.tape.Inputs(), "mask_pool")
+		inputs[pool], inputs[pool+1] = n.pool, n.picks
+	}
+	return inputs
+}
+
+func loadCramped(t *testing.T, dir string, room int) (*Model, *crampedNetwork, *[]string) {
+	t.Helper()
+	var notices []string
+	rt, err := ort.Open(t.Context(), ort.Options{
+		Library: orttest.Runtime(t).Library(), Device: "cpu", Threads: 1, Notify: func(notice string) { notices = append(notices, notice) },
+	})
+	check(t, err)
+	files, err := FindFiles(dir)
+	check(t, err)
+	m, err := Load(rt, files, FP32)
+	check(t, err)
+	t.Cleanup(m.Close)
+	cramped := &crampedNetwork{
+		transformer: m.network.(*transformer), room: room,
+		pool:  matrix(1, make([]float32, 1<<25)),
+		picks: ort.Tensor{Shape: []int64{1 << 22, 1}, Data: make([]int32, 1<<22)},
+	}
+	m.network = cramped
+	return m, cramped, &notices
+}
+
+func TestBatchesShrinkAfterRunningOutOfMemory(t *testing.T) {
+	dir, rows := modeltest.Dir(t, "bert"), randomRows(200, 20)
+	for name, opts := range map[string]Options{
+		"plain":   {Features: true},
+		"dropout": {Dropout: &Dropout{Rate: 0.2, Samples: 3}},
+		"perturb": {Perturb: &Perturbation{Epsilons: []float64{0.01, 0.02}, Temperature: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, cramped, notices := loadCramped(t, dir, 70)
+			got, want := infer(t, m, rows, opts), infer(t, load(t, dir, 1), rows, opts)
+			checkClose(t, slices.Concat(append(got.Perturbed, got.Logits, got.Features)...),
+				slices.Concat(append(want.Perturbed, want.Logits, want.Features)...), 0)
+			// The lesson is kept: 384 tokens are halved to 70 in three steps.
+			if cramped.failures == 0 || cramped.failures > 3 || len(*notices) != cramped.failures || !strings.Contains((*notices)[0], "ran out of memory") {
+				t.Errorf("%d batches failed, with the notices %q", cramped.failures, *notices)
+			}
+		})
+	}
+}
+
+func TestOneTextThatDoesNotFitIsAnError(t *testing.T) {
+	m, _, _ := loadCramped(t, modeltest.Dir(t, "bert"), 2)
+	_, err := m.Infer(t.Context(), randomRows(8, 5), Options{})
+	checkError(t, err, "even one text", "max_length")
+	if !errors.Is(err, ort.ErrOutOfMemory) {
+		t.Errorf("%v is not ErrOutOfMemory", err)
+	}
+}

@@ -1,0 +1,66 @@
+package model
+
+import "encoding/binary"
+
+// text is one distinct sequence of tokens.
+type text struct {
+	encoding
+	row       int         // the first that has these tokens
+	logits    [][]float64 // of each pass
+	perturbed [][]float64 // logits for each epsilon
+	features  []float64
+	// windows follow the first of a long sentence.
+	windows []*text
+}
+
+// corpus holds the texts of one call to Infer.
+type corpus struct {
+	rows      []*text
+	seen      map[string]*text
+	truncated int // rows
+}
+
+// add appends rows, and returns the texts among them that are new.
+func (c *corpus) add(encodings []encoding) (added []*text) {
+	var key []byte
+	for _, encoded := range encodings {
+		if encoded.truncated {
+			c.truncated++
+		}
+		key = encoded.appendKey(key[:0])
+		t := c.seen[string(key)]
+		if t == nil {
+			t = &text{encoding: encoded, row: len(c.rows)}
+			c.seen[string(key)] = t
+			for _, window := range encoded.later {
+				t.windows = append(t.windows, &text{encoding: window, row: t.row})
+			}
+			added = append(append(added, t), t.windows...)
+		}
+		c.rows = append(c.rows, t)
+	}
+	return added
+}
+
+func (c *corpus) inRowOrder(valuesOf func(*text) []float64) (values []float64) {
+	for _, t := range c.rows {
+		values = append(values, valuesOf(t)...)
+		for _, window := range t.windows {
+			values = append(values, valuesOf(window)...)
+		}
+	}
+	return values
+}
+
+// appendKey appends bytes that only an equal encoding gives.
+func (e encoding) appendKey(key []byte) []byte {
+	key = binary.AppendUvarint(key, uint64(e.tokens))
+	key = binary.AppendUvarint(key, uint64(len(e.symbols)))
+	for _, symbol := range e.symbols {
+		key = binary.AppendUvarint(key, symbol)
+	}
+	for _, window := range e.later {
+		key = window.appendKey(key)
+	}
+	return key
+}

@@ -1,0 +1,36 @@
+package graph
+
+import (
+	"fmt"
+	"os"
+	"unsafe"
+)
+
+// Checkpoint says where the weights lie. A graph names the file by its base name.
+type Checkpoint struct {
+	Path    string
+	Extents map[string]Extent // of every weight that the network needs
+}
+
+// Extent is where a weight's bytes lie in the weights file.
+type Extent struct{ Offset, Length int64 }
+
+// read returns the values of each weight.
+func (c Checkpoint) read(weights ...Weight) ([][]float32, error) {
+	file, err := os.Open(c.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	all := make([][]float32, len(weights))
+	for i, weight := range weights {
+		at := c.Extents[weight.Name]
+		all[i] = make([]float32, at.Length/4)
+		// The file is little-endian, as is every machine that ONNX Runtime is built for.
+		bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(all[i]))), at.Length)
+		if _, err := file.ReadAt(bytes, at.Offset); err != nil {
+			return nil, fmt.Errorf("read tensor %s: %w", weight.Name, err)
+		}
+	}
+	return all, nil
+}
