@@ -16,7 +16,7 @@ func (e *Executor) infer(ctx context.Context, spec *grid.InferSpec, in grid.Inpu
 	}
 	arrays.SetCount(payload.UnchangedRows, len(rows))
 	if spec.Noise != nil {
-		if err := addNoise(ctx, spec, in, rows, arrays); err != nil {
+		if err := addNoise(ctx, spec.Noise, spec.Tagging, in, rows, arrays); err != nil {
 			return nil, err
 		}
 	}

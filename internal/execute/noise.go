@@ -11,15 +11,15 @@ import (
 )
 
 // addNoise replaces each row by its noised form, and records the changes in arrays.
-func addNoise(ctx context.Context, spec *grid.InferSpec, in grid.Inputs, rows [][]string, arrays payload.Arrays) error {
-	noiser, err := newNoiser(ctx, spec.Noise, in)
+func addNoise(ctx context.Context, spec *grid.NoiseSpec, tagging bool, in grid.Inputs, rows [][]string, arrays payload.Arrays) error {
+	noiser, err := newNoiser(ctx, spec, in)
 	if err != nil {
 		return err
 	}
-	seed, intensities := spec.Noise.Seed, spec.Noise.Intensities
+	seed, intensities := spec.Seed, spec.Intensities
 	var words, changedWords, unchangedRows int
 	for i, row := range rows {
-		if spec.Tagging {
+		if tagging {
 			noised := noiser.ApplyTokens(row, seed, intensities...)
 			for _, source := range noised.Source {
 				arrays[payload.Sources] = append(arrays[payload.Sources], float64(words+source))

@@ -40,7 +40,7 @@ func Noised(ctx context.Context, in grid.Inputs, texts grid.Texts, rows [][]stri
 		return rows, nil
 	}
 	rows = slices.Clone(rows)
-	return rows, addNoise(ctx, &grid.InferSpec{Noise: texts.Noise, Tagging: texts.Tagging}, in, rows, payload.Arrays{})
+	return rows, addNoise(ctx, texts.Noise, texts.Tagging, in, rows, payload.Arrays{})
 }
 
 // show joins a tagger's words, or the two texts of a pair.

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -14,13 +15,12 @@ func (p *Page) precisionSheet() *sheet.Sheet {
 	s := &sheet.Sheet{Name: "precision", Title: reduced + " against fp32",
 		Caption: "Uncalibrated predictions on a fixed sample of test rows (for a tagger, n counts words). Predictions changed and accuracy are in percent. " +
 			"Under a figure is its standard error, the largest change, or its value in fp32. " + facts.HarmNote,
-		Columns: slices.Concat(sheet.Columns(sheet.Label, "Task", "Model", "Set"),
-			sheet.Columns(sheet.Number, "n", "Predictions changed", "Probability change", "Confidence change", "Accuracy", "ECE"),
-			sheet.Columns(sheet.Label, "Harm"))}
+		Columns: slices.Concat(sheet.Columns(sheet.Label, "Task", "Model", "Set", "Harm"),
+			sheet.Columns(sheet.Number, "n", "Predictions changed", "Probability change", "Confidence change", "Accuracy", "ECE"))}
 	var names repeats
 	for _, row := range p.run.Outcome.Tables.Precision {
 		cells, changed := names.blank(row.Task, row.Model)
-		cells = append(cells, sheet.Cell{Text: noiseLevel(row.Noise, row.Intensity)})
+		cells = append(cells, sheet.Texts(noiseLevel(row.Noise, row.Intensity), cmp.Or(facts.Harm(row), missing))...)
 		if row.PrecisionScores == nil {
 			cells = append(cells, sheet.Texts(slices.Repeat([]string{missing}, len(s.Columns)-len(cells))...)...)
 		} else {
@@ -30,8 +30,7 @@ func (p *Page) precisionSheet() *sheet.Sheet {
 				sheet.Cell{Text: ece(&row.ProbabilityChange), Notes: []string{"± " + ece(&row.ProbabilityChangeSE), "max " + ece(&row.MaxProbabilityChange)}},
 				sheet.Cell{Text: signed(&row.ConfidenceChange), Notes: []string{"± " + ece(&row.ConfidenceChangeSE)}},
 				sheet.Cell{Text: percent(&row.Accuracy), Notes: []string{"fp32 " + percent(&row.AccuracyFP32)}},
-				sheet.Cell{Text: ece(&row.ECE), Notes: []string{"fp32 " + ece(&row.ECEFP32)}},
-				sheet.Cell{Text: facts.Harm(row)})
+				sheet.Cell{Text: ece(&row.ECE), Notes: []string{"fp32 " + ece(&row.ECEFP32)}})
 		}
 		s.Rows = append(s.Rows, sheet.Row{Cells: cells, Rule: changed})
 	}
