@@ -2,13 +2,14 @@
 
 import argparse
 import csv
+import io
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,21 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def names(known: Collection[str]) -> Callable[[str], list[str]]:
+    """Return the type of a flag that takes some of the known names, with commas."""
+
+    def parse(text: str) -> list[str]:
+        chosen = list(dict.fromkeys(filter(None, text.split(","))))
+        for name in chosen:
+            if name not in known:
+                raise argparse.ArgumentTypeError(
+                    f"{name} is not one of {','.join(known)}"
+                )
+        return chosen
+
+    return parse
+
+
 def existing_file(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"{text} is not a file")
@@ -73,17 +89,24 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def run(command: list[object], stdout: Path) -> Usage:
-    """Run a command to its end, and measure the whole process."""
+def run(command: list[object], stdout: Path, quiet: bool = False) -> Usage:
+    """Run a command to its end, and measure the whole process.
+
+    A quiet command's standard error is shown only if it fails.
+    """
     words = [str(word) for word in command]
-    with stdout.open("wb") as file:
+    with stdout.open("wb") as file, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(words, stdout=file, cwd=ROOT)
+        process = subprocess.Popen(
+            words, stdout=file, stderr=errors if quiet else None, cwd=ROOT
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"status {process.returncode} from: {' '.join(words)}")
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            errors.seek(0)
+            sys.stderr.buffer.write(errors.read())
+            sys.exit(f"status {process.returncode} from: {' '.join(words)}")
     unit = 1 if sys.platform == "darwin" else 1024
     return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit)
 
@@ -98,6 +121,10 @@ def build_calgrid(work: Path, ready: Path | None = None) -> Path:
     else:
         run(["go", "build", "-o", binary, "./cmd/calgrid"], work / "stdout")
     return binary
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=parent))
 
 
 def read_labelled(data: Path) -> list[tuple[str, str]]:
@@ -133,6 +160,12 @@ def task(val: Path, test: Path) -> dict[str, object]:
     }
 
 
+def check_memory(peak_bytes: int, model: Path) -> Check:
+    limit = (model / "model.safetensors").stat().st_size + MEMORY_ALLOWANCE
+    found = f"memory: {peak_bytes / MB:.0f} MB; limit {limit / MB:.0f} MB"
+    return peak_bytes < limit, found
+
+
 class Contest:
     """Readies calgrid and a peer script in a work folder, and times them."""
 
@@ -152,6 +185,9 @@ class Contest:
         run([*self.peer, "--help"], stdout=self.log)
         os.environ["HF_HUB_OFFLINE"] = "1"
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # a log gets results as they come
+
     def time_calgrid(self, sweep: Path) -> Usage:
         folders = ["--state", self.work / "state", "--out", self.results]
         return run([self.calgrid, "run", sweep, *folders, *self.device], self.log)
@@ -167,14 +203,15 @@ class Contest:
             times = f"{usage.seconds:10.1f}{usage.cpu_seconds:10.1f}"
             print(f"{name:18}{times}{usage.peak_bytes / MB:14.0f}")
         ratio = peer.seconds / ours.seconds
-        limit = (self.model / "model.safetensors").stat().st_size + MEMORY_ALLOWANCE
         return [
             (ratio >= target, f"speed: {ratio:.2f} times PyTorch's; target {target}"),
-            (
-                ours.peak_bytes < limit,
-                f"memory: {ours.peak_bytes / MB:.0f} MB; limit {limit / MB:.0f} MB",
-            ),
+            check_memory(ours.peak_bytes, self.model),
         ]
+
+
+def show(checks: list[Check]) -> None:
+    for passed, text in checks:
+        print("ok  " if passed else "FAIL", text)
 
 
 def main(
@@ -183,9 +220,13 @@ def main(
 ) -> None:
     """Run a benchmark in a fresh folder, and exit with status 1 if a check fails."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # a log gets results as they come
     with tempfile.TemporaryDirectory(prefix="calgrid-bench-") as work:
+        if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+            # A peer that compiled its imports at every start would lose seconds.
+            os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{work}/bytecode")
         checks = benchmark(args, Path(work))
     print()
-    for passed, text in checks:
-        print("ok  " if passed else "FAIL", text)
+    show(checks)
     sys.exit(0 if all(passed for passed, _ in checks) else 1)

@@ -1,0 +1,1 @@
+"""The scripts that run.py times calgrid against, each a process of its own."""
