@@ -33,6 +33,8 @@ type Client struct {
 	offline  bool
 	// askTimeout bounds a request for metadata.
 	askTimeout time.Duration
+	// updateTimeout replaces it when a whole copy of a model is cached, so that a slow Hub does not hold up every rerun.
+	updateTimeout time.Duration
 	// misconfigured is what is wrong with the environment. It is reported on
 	// use, so that a run with only local models is not stopped by it.
 	misconfigured error
@@ -47,6 +49,7 @@ func FromEnv(notify func(string)) *Client {
 		offline:    isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
 		askTimeout: secondsFromEnv("HF_HUB_ETAG_TIMEOUT", 10*time.Second),
 	}
+	c.updateTimeout = secondsFromEnv("HF_HUB_ETAG_TIMEOUT", time.Second)
 	c.stallTimeout = secondsFromEnv("HF_HUB_DOWNLOAD_TIMEOUT", c.stallTimeout)
 	c.misconfigured = errors.Join(c.findCache(), c.authorize())
 	return c

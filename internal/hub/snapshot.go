@@ -57,7 +57,11 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 			return files, nil
 		}
 	}
-	current, err := s.list(ctx, s.ref)
+	asking := *s.Client
+	if _, err := s.fromCache(ErrUnreachable); err == nil {
+		asking.askTimeout = s.updateTimeout
+	}
+	current, err := asking.list(ctx, s.ref)
 	if err == nil {
 		return s.fromHub(ctx, current)
 	}
@@ -65,7 +69,12 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 		return nil, s.explain(s.ref, err)
 	}
 	files, cacheErr := s.fromCache(s.explain(s.ref, err))
-	if cacheErr == nil {
+	switch {
+	case cacheErr != nil:
+	case errors.Is(err, context.DeadlineExceeded):
+		s.notify(fmt.Sprintf("%s did not say within %v whether %s has changed: using the cached copy; set HF_HUB_ETAG_TIMEOUT to wait more seconds",
+			s.host(), asking.askTimeout, s.ref))
+	default:
 		s.notify(fmt.Sprintf("cannot reach %s (%v): using the cached copy of %s", s.host(), err, s.ref))
 	}
 	return files, cacheErr

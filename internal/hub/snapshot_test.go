@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/calgrid/calgrid/internal/testenv"
 )
@@ -166,6 +167,26 @@ func TestWithoutTheHub(t *testing.T) {
 				t.Errorf("want ErrUnreachable, got %v and %v", partial, absent)
 			}
 		})
+	}
+}
+
+func TestASlowHubIsAwaitedOnlyWithoutAWholeCopy(t *testing.T) {
+	h := newTestHub(t)
+	var notices []string
+	client := quickClient(func(notice string) { notices = append(notices, notice) })
+	client.updateTimeout = time.Nanosecond
+	if _, err := client.Snapshot(t.Context(), testRef, everything); err != nil {
+		t.Fatal(err)
+	}
+	h.change(func() { h.commit = secondCommit })
+	notices = nil
+	files, err := client.Snapshot(t.Context(), testRef, everything)
+	if err != nil || !strings.Contains(files[weightsName], firstCommit) || len(notices) != 1 || !strings.Contains(notices[0], "HF_HUB_ETAG_TIMEOUT") {
+		t.Errorf("got %v (%v) and the notices %q, want the cached copy and how to wait longer", files, err, notices)
+	}
+	client.updateTimeout = time.Minute
+	if files, err := client.Snapshot(t.Context(), testRef, everything); err != nil || !strings.Contains(files[weightsName], secondCommit) {
+		t.Errorf("got %v (%v), want the new commit", files, err)
 	}
 }
 
