@@ -16,7 +16,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -30,34 +29,6 @@ var (
 	// ErrFull means that a disk has no room for a blob. Nothing stored is harmed.
 	ErrFull = errors.New("the disk is full")
 )
-
-// Sum returns the digest of data: its SHA-256 in lower-case hexadecimal.
-func Sum(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// SumFile returns the digest of a file's contents, in constant memory.
-func SumFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
-}
-
-// CheckDigest refuses anything but a digest, which makes it safe as a file name.
-func CheckDigest(digest string) error {
-	if len(digest) != 2*sha256.Size || strings.Trim(digest, "0123456789abcdef") != "" {
-		return fmt.Errorf("%w: %q is not 64 lower-case hexadecimal digits", ErrDigest, digest)
-	}
-	return nil
-}
 
 // Store is a folder of blobs. It is safe for concurrent use, by several
 // processes too.
@@ -212,12 +183,8 @@ func (s *Store) storedPath(digest string) (string, error) {
 	if known {
 		return path, nil
 	}
-	got, err := SumFile(path)
-	if err != nil {
-		return "", s.readError(digest, err)
-	}
-	if got != digest {
-		return "", s.discard(digest)
+	if err := s.hashStored(digest); err != nil {
+		return "", err
 	}
 	s.remember(digest, now)
 	return path, nil
@@ -248,6 +215,10 @@ func (s *Store) Verify(digest string) error {
 	if _, ok := s.link(digest); ok {
 		return nil
 	}
+	return s.hashStored(digest)
+}
+
+func (s *Store) hashStored(digest string) error {
 	got, err := SumFile(s.name(digest))
 	if err != nil {
 		return s.readError(digest, err)

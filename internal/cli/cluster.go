@@ -33,7 +33,7 @@ func adminCommand(use, short string, args int, act func(*cobra.Command, *client.
 		Short: short,
 		Args:  cobra.ExactArgs(args),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return useCluster(cmd, server, func(c *client.Client) error {
+			return useCluster(cmd, server, client.Options{Notify: notify}, func(c *client.Client) error {
 				message, err := act(cmd, c, args)
 				if err == nil {
 					notify(message)

@@ -66,7 +66,7 @@ CALIBRATOR is a METHOD.json from calibrate --save, or from a sweep's results.` +
 		},
 	}
 	cmd.Flags().Var(&window, "window", "answer each row as it arrives, adapting to this many latest rows (default: the whole file at once)")
-	addChoice(cmd, &a.Format, "format", formatCSV, "form of the output", []string{formatTable, formatCSV, formatJSON})
+	addChoice(cmd, &a.Format, "format", formatCSV, "form of the output", formats)
 	addEnv(cmd, &a.Env)
 	return cmd
 }

@@ -17,8 +17,10 @@ const (
 	formatJSON  = "json"
 )
 
+var formats = []string{formatTable, formatCSV, formatJSON}
+
 func addFormatFlag(cmd *cobra.Command, format *string) {
-	addChoice(cmd, format, "format", formatTable, "form of the output", []string{formatTable, formatCSV, formatJSON})
+	addChoice(cmd, format, "format", formatTable, "form of the output", formats)
 }
 
 func writeJSON(w io.Writer, value any) error {

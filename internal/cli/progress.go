@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/pace"
 )
@@ -29,6 +31,20 @@ type progress struct {
 	bars *mpb.Progress
 	bar  *mpb.Bar
 	text atomic.Pointer[string]
+}
+
+// await shows a sweep's progress until it no longer runs.
+func await(ctx context.Context, c *client.Client, id string) (*client.SweepStatus, error) {
+	bar := &progress{unit: "jobs"}
+	defer bar.close()
+	told := ""
+	return c.Wait(ctx, id, func(status *client.SweepStatus) {
+		if c.IsLocal() && status.Holdup != "" && status.Holdup != told {
+			told = status.Holdup
+			notify("waiting: " + told)
+		}
+		bar.update(status.Jobs.Done, status.Jobs.Total, status.Work)
+	})
 }
 
 // update must not be called concurrently. The bar and the time left follow work, not the count.

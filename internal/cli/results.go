@@ -5,16 +5,44 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/calgrid/calgrid/internal/client"
-	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/report"
 	"github.com/calgrid/calgrid/internal/report/facts"
 	"github.com/calgrid/calgrid/internal/table"
 )
+
+func resultsCommand() *cobra.Command {
+	var target targetFlags
+	var results resultFlags
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "results ID",
+		Short: "Write a sweep's results, with gaps if it is unfinished",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return target.use(cmd, func(c *client.Client) error {
+				status, err := c.Sweep(cmd.Context(), args[0])
+				if err == nil {
+					err = report.CheckFolder(results.folder(status.Name))
+				}
+				if err == nil && wait {
+					status, err = await(cmd.Context(), c, status.ID)
+				}
+				if err != nil {
+					return err
+				}
+				return results.write(cmd, c, status, nil)
+			})
+		},
+	}
+	target.add(cmd)
+	results.add(cmd)
+	cmd.Flags().BoolVar(&wait, "wait", false, "first wait for the sweep to end")
+	return cmd
+}
 
 // resultFlags say where and how a sweep's results are written.
 type resultFlags struct {
@@ -36,31 +64,14 @@ func (f *resultFlags) folder(sweep string) string {
 // write fills the results folder and prints the headline tables. It fails if they have gaps.
 func (f *resultFlags) write(cmd *cobra.Command, c *client.Client, status *client.SweepStatus, warnings []string) error {
 	ctx := cmd.Context()
-	sweep, err := c.Spec(ctx, status.ID)
+	run, err := report.Fetch(ctx, c, status, warnings)
 	if err != nil {
 		return err
-	}
-	outcome, err := c.Outcome(ctx, status.ID)
-	if err != nil {
-		return err
-	}
-	run := &facts.Run{
-		ID: status.ID, Sweep: sweep, Outcome: outcome, Complete: status.Jobs.Done == status.Jobs.Total,
-		Devices: status.Devices, Warnings: slices.Concat(warnings, outcome.Warnings), Jobs: map[string]facts.JobCounts{},
-	}
-	var all facts.JobCounts
-	for _, kind := range []grid.Kind{grid.Infer, grid.Score} {
-		counts := status.Kinds[kind]
-		run.Jobs[string(kind)] = facts.JobCounts{Computed: counts.Computed, Reused: counts.Reused, Failed: counts.Failed}
-		all.Computed, all.Reused = all.Computed+counts.Computed, all.Reused+counts.Reused
-	}
-	for _, failure := range status.Failures {
-		run.Failures = append(run.Failures, facts.Failure{Job: failure.Job, Error: failure.Error})
 	}
 	if f.logits {
 		run.Logits = c
 	}
-	dir, err := report.Write(ctx, f.folder(sweep.Name), run)
+	dir, err := report.Write(ctx, f.folder(run.Sweep.Name), run)
 	if err != nil {
 		return err
 	}
@@ -68,8 +79,12 @@ func (f *resultFlags) write(cmd *cobra.Command, c *client.Client, status *client
 		return err
 	}
 	warn(run.Warnings[len(warnings):]...)
+	var all facts.JobCounts
+	for _, counts := range run.Jobs {
+		all.Computed, all.Reused = all.Computed+counts.Computed, all.Reused+counts.Reused
+	}
 	notify(fmt.Sprintf("Computed %s and reused %d. The results are in %s: open report.html", report.Count(all.Computed, "job", "jobs"), all.Reused, dir))
-	if advice := report.DescribeCalibrators(dir, outcome); advice != "" {
+	if advice := report.DescribeCalibrators(dir, run.Outcome); advice != "" {
 		notify(advice)
 	}
 	if !run.Complete {

@@ -93,7 +93,7 @@ from the coordinators. It may be stopped at any time, and on SIGTERM hands its j
 		Annotations: map[string]string{service: service},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.Server == "" {
-				return fault.Inputf("name the cluster's coordinators with --server HOST:PORT")
+				return errNoServer
 			}
 			size, err := humanize.ParseBytes(cacheSize)
 			if err != nil || size == 0 || size > 1<<62 {

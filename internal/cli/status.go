@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calgrid/calgrid/internal/client"
+	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/table"
 )
 
@@ -55,7 +56,7 @@ func writeStatus(w io.Writer, format string, status *client.Status) error {
 	}
 	coordinators := table.New("coordinator,address,leader,voter")
 	for _, c := range status.Coordinators {
-		if c.Address != "local" {
+		if c.Address != link.LocalAddress {
 			coordinators.Add(c.ID, c.Address, c.Leader, c.Voter)
 		}
 	}

@@ -11,50 +11,6 @@ import (
 	"github.com/calgrid/calgrid/internal/report"
 )
 
-func resultsCommand() *cobra.Command {
-	var target targetFlags
-	var results resultFlags
-	var wait bool
-	cmd := &cobra.Command{
-		Use:   "results ID",
-		Short: "Write a sweep's results, with gaps if it is unfinished",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return target.use(cmd, func(c *client.Client) error {
-				status, err := c.Sweep(cmd.Context(), args[0])
-				if err == nil {
-					err = report.CheckFolder(results.folder(status.Name))
-				}
-				if err == nil && wait {
-					status, err = await(cmd.Context(), c, status.ID)
-				}
-				if err != nil {
-					return err
-				}
-				return results.write(cmd, c, status, nil)
-			})
-		},
-	}
-	target.add(cmd)
-	results.add(cmd)
-	cmd.Flags().BoolVar(&wait, "wait", false, "first wait for the sweep to end")
-	return cmd
-}
-
-// await shows a sweep's progress until it no longer runs.
-func await(ctx context.Context, c *client.Client, id string) (*client.SweepStatus, error) {
-	bar := &progress{unit: "jobs"}
-	defer bar.close()
-	told := ""
-	return c.Wait(ctx, id, func(status *client.SweepStatus) {
-		if c.IsLocal() && status.Holdup != "" && status.Holdup != told {
-			told = status.Holdup
-			notify("waiting: " + told)
-		}
-		bar.update(status.Jobs.Done, status.Jobs.Total, status.Work)
-	})
-}
-
 func changeCommands() []*cobra.Command {
 	return []*cobra.Command{
 		changeCommand("cancel", "Stop a sweep, and keep its finished jobs", (*client.Client).Cancel),

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,4 +47,44 @@ func deriveCommand(name string, role trust.Role, may string) *cobra.Command {
 	}
 	addTokenFlag(cmd)
 	return cmd
+}
+
+func addTokenFlag(cmd *cobra.Command) {
+	cmd.Flags().String("token-file", "", "`file` that holds the token (default: the variable CALGRID_TOKEN)")
+}
+
+// tokenText returns "" if there is no token. The flag comes first, then the variable, then a file named in the settings.
+func tokenText(cmd *cobra.Command) (string, error) {
+	flag, variable := cmd.Flag("token-file"), strings.TrimSpace(os.Getenv("CALGRID_TOKEN"))
+	path := flag.Value.String()
+	if path == "" || (variable != "" && !flag.Changed) {
+		return variable, nil
+	}
+	if _, err := trust.Parse(path); err == nil {
+		return "", fault.Inputf("--token-file was given a token, where others can see it: put it in a file, or in CALGRID_TOKEN")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", fault.Inputf("--token-file: %w: check the path", err)
+	}
+	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if _, err := trust.Parse(text); err != nil {
+		return "", fault.Inputf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func requireToken(cmd *cobra.Command) (trust.Token, error) {
+	text, err := tokenText(cmd)
+	if err == nil && text == "" {
+		err = errors.New("a token is needed: set CALGRID_TOKEN or pass --token-file; \"calgrid token\" makes them, and a founding coordinator keeps them in its state folder")
+	}
+	if err != nil {
+		return trust.Token{}, fault.Input(err)
+	}
+	token, err := trust.Parse(text)
+	if err != nil {
+		return token, fault.Inputf("CALGRID_TOKEN: %w", err)
+	}
+	return token, nil
 }

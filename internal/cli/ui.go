@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calgrid/calgrid/internal/client"
-	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/ui"
 )
 
@@ -34,16 +33,9 @@ state folder or a cluster. It prints the page's address, and runs until it is in
 				}
 				return serveUI(cmd, listen, ui.Folder(state))
 			}
-			token, err := requireToken(cmd)
-			if err != nil {
-				return err
-			}
-			c, err := client.Remote(target.server, token, client.Options{Patience: uiPatience})
-			if err != nil {
-				return fault.Input(err)
-			}
-			defer c.Close()
-			return serveUI(cmd, listen, ui.Cluster(target.server, c))
+			return useCluster(cmd, target.server, client.Options{Patience: uiPatience}, func(c *client.Client) error {
+				return serveUI(cmd, listen, ui.Cluster(target.server, c))
+			})
 		},
 	}
 	target.add(cmd)

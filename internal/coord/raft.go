@@ -13,6 +13,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/link"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	// leader's death: followers take up to three of these to notice, and the new
 	// leader then waits graceTicks. Anything shorter unseats leaders on a busy machine.
 	heartbeatTimeout = 750 * time.Millisecond
-	localAddress     = "local"
+	localAddress     = link.LocalAddress
 )
 
 func raftConfig(id string, logger *slog.Logger) *raft.Config {

@@ -80,6 +80,9 @@ type WorkerStatus struct {
 	Completed int `json:"completed"`
 }
 
+// LocalAddress is the address of a coordinator that only its own process can reach.
+const LocalAddress = "local"
+
 // CoordinatorStatus describes a member of the Raft cluster.
 type CoordinatorStatus struct {
 	ID      string `json:"id"`

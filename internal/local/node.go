@@ -23,7 +23,6 @@ import (
 	"github.com/calgrid/calgrid/internal/coord"
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
-	"github.com/calgrid/calgrid/internal/link"
 	"github.com/calgrid/calgrid/internal/workloop"
 )
 
@@ -124,7 +123,7 @@ func (n *Node) start(ctx context.Context, options Options, socket string) error 
 	}
 	if options.Executor != nil {
 		n.undo = append(n.undo, work(workloop.Config{
-			Executor: options.Executor, Coordinators: []link.Dialer{node.DialWork}, API: n.client, Blobs: blobs, Logger: options.Logger,
+			Executor: options.Executor, Coordinator: node.DialWork, API: n.client, Blobs: blobs, Logger: options.Logger,
 		}))
 	}
 	return nil

@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/calgrid/calgrid/internal/blob"
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/memo"
@@ -31,10 +33,7 @@ type Staged struct {
 
 // Reading says how one input was understood.
 type Reading struct {
-	Task   string `json:"task"`
-	Input  string `json:"input"`
-	Source string `json:"source"`
-	ReadAs string `json:"read_as"`
+	Task, Input, Source, ReadAs string
 }
 
 // Store is where a sweep's blobs go.
@@ -119,12 +118,21 @@ func (s *stager) stageTask(ctx context.Context, task sweepfile.Task, data *taskD
 	return staged, err
 }
 
+// uploadsAtOnce lets the shards of a large split wait for the disk, or the network, together.
+const uploadsAtOnce = 8
+
 // Upload gives the store every blob that the sweep names.
 func (s *Staged) Upload(ctx context.Context, store Store) error {
-	for _, digest := range slices.Sorted(maps.Keys(s.data)) {
-		if _, err := store.PutBytes(ctx, s.data[digest]); err != nil {
-			return fmt.Errorf("storing the sweep's data: %w", err)
-		}
+	group, storing := errgroup.WithContext(ctx)
+	group.SetLimit(uploadsAtOnce)
+	for _, data := range s.data {
+		group.Go(func() error {
+			_, err := store.PutBytes(storing, data)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("storing the sweep's data: %w", err)
 	}
 	for _, digest := range slices.Sorted(maps.Keys(s.files)) {
 		file := s.files[digest]

@@ -75,7 +75,7 @@ func (m *monitor) view(id string, now time.Time) view {
 	for _, worker := range m.status.Workers {
 		v.Workers = append(v.Workers, workerView{worker, perSecond(m.workers[worker.ID])})
 	}
-	v.Coordinators = slices.DeleteFunc(slices.Clone(m.status.Coordinators), func(c link.CoordinatorStatus) bool { return c.Address == "local" })
+	v.Coordinators = slices.DeleteFunc(slices.Clone(m.status.Coordinators), func(c link.CoordinatorStatus) bool { return c.Address == link.LocalAddress })
 	if len(sweeps) > 0 {
 		i := slices.IndexFunc(sweeps, func(s client.SweepStatus) bool { return s.ID == id })
 		if i < 0 {

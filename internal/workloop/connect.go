@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -35,23 +34,12 @@ type Cluster interface {
 	Refuses(err error) bool
 }
 
-// inProcess is a Cluster of coordinators in this process.
-type inProcess []link.Dialer
+// inProcess is the Cluster of one coordinator in this process.
+type inProcess link.Dialer
 
-func (p inProcess) Addresses() (addresses []string) {
-	for i := range p {
-		addresses = append(addresses, strconv.Itoa(i))
-	}
-	return addresses
-}
+func (inProcess) Addresses() []string { return []string{link.LocalAddress} }
 
-func (p inProcess) DialWork(_ context.Context, address string) (net.Conn, error) {
-	i, err := strconv.Atoi(address)
-	if err != nil {
-		return nil, err
-	}
-	return p[i]()
-}
+func (dial inProcess) DialWork(context.Context, string) (net.Conn, error) { return dial() }
 
 func (inProcess) Refuses(error) bool { return false }
 

@@ -26,9 +26,9 @@ type Config struct {
 	Executor grid.Executor
 	API      *client.Client // moves blobs and results
 
-	// A worker in its coordinator's process has Coordinators, and shares Blobs with it.
-	Coordinators []link.Dialer
-	Blobs        *blob.Store
+	// A worker in its coordinator's process has Coordinator, and shares Blobs with it.
+	Coordinator link.Dialer
+	Blobs       *blob.Store
 
 	// Any other has Cluster and Fetch. It holds one job more than it has slots,
 	// and fetches that job's blobs while the others compute.
@@ -54,10 +54,7 @@ func RunEach(ctx context.Context, config Config, executors []grid.Executor) erro
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
 	if config.Cluster == nil {
-		if len(config.Coordinators) == 0 {
-			return errors.New("a worker needs at least one coordinator")
-		}
-		config.Cluster = inProcess(config.Coordinators)
+		config.Cluster = inProcess(config.Coordinator)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -67,7 +67,7 @@ func TestRefusalStopsTheWorker(t *testing.T) {
 	otherRelease := must(nats.Connect("", nats.InProcessServer(bus)))
 	defer otherRelease.Close()
 	must(otherRelease.Subscribe(link.WorkSubjects, func(request *nats.Msg) { _ = request.Respond([]byte(`{"refusal": "it is too old"}`)) }))
-	err := workloop.Run(t.Context(), workloop.Config{Executor: &simulated{}, Coordinators: []link.Dialer{bus.InProcessConn}})
+	err := workloop.Run(t.Context(), workloop.Config{Executor: &simulated{}, Coordinator: bus.InProcessConn})
 	if err == nil || !strings.Contains(err.Error(), "refused this worker: it is too old") {
 		t.Errorf("got %v", err)
 	}
