@@ -51,7 +51,7 @@ func TestTokensCountEveryPassOfThePendingJobs(t *testing.T) {
 		"dropout":      {top: "noises: []\nmethods: [mcd]\nseeds: [1, 2]\nmcd: {samples: 3}", passes: 2 + 2*3},
 		"dropout left": {top: "noises: []\nmethods: [mcd]\nseeds: [1, 2]\nmcd: {samples: 3}", plainDone: true, passes: 2 * 3},
 		"odin": {
-			task: ", ood: [{name: o, noise: swap, intensity: 0.5}]", top: "methods: []\ndetectors: [odin]\nodin: {epsilons: [0, 0.1, 0.2]}", passes: 4 * (2 + 2),
+			task: ", ood: [{name: o, noise: case, intensity: 0.5}]", top: "methods: []\ndetectors: [odin]\nodin: {epsilons: [0, 0.1, 0.2]}", passes: 4 * (2 + 2),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -74,8 +74,8 @@ func TestTokensAreThoseOfTheNoisedTexts(t *testing.T) {
 		staged, plan := planned(t, 40, "", "methods: [base]\nseeds: [1]\nintensities: [0.5]\nnoises: ["+noise+"]")
 		return must(Jobs(t.Context(), orttest.Runtime(t), staged, plan, link.Pending(plan, nil))).Tokens
 	}
-	if swapped, misspelt := tokens("swap"), tokens("charswap"); swapped != 3*900 || misspelt <= swapped {
-		t.Errorf("%d tokens with swapped words and %d with typos, want 2700 and more", swapped, misspelt)
+	if recased, misspelt := tokens("case"), tokens("charswap"); recased != 3*900 || misspelt <= recased {
+		t.Errorf("%d tokens with changed case and %d with typos, want 2700 and more", recased, misspelt)
 	}
 }
 
