@@ -56,7 +56,7 @@ func checkCUDA(ctx context.Context, library string) ([]Finding, error) {
 	needs, err := traceDependencies(ctx, cudaProvider(library), cudnnLibrary, driverLibrary)
 	if err != nil {
 		// A build may work although it cannot be examined, so this stops nothing.
-		return []Finding{{Subject: "CUDA libraries", Detail: "not checked: " + err.Error()}}, nil
+		return []Finding{{Subject: "CUDA libraries", Detail: "not checked: " + err.Error()}}, nil //nolint:nilerr // reported in the finding
 	}
 	cuda := 0
 	if runtime, ok := findDependency(needs, "libcudart"); ok {

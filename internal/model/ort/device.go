@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -111,5 +112,15 @@ func (rt *Runtime) tryGPU(ctx context.Context) (commands []string, err error) {
 	if len(problems) > 0 {
 		return commands, errors.New(strings.Join(problems, "; "))
 	}
-	return nil, rt.probe(ctx)
+	return nil, shortenCUDAError(rt.probe(ctx))
+}
+
+var cudaFailure = regexp.MustCompile(`CU[A-Z]+ failure \d+: [^;]*[^; ]`)
+
+// shortenCUDAError picks NVIDIA's own words out of ONNX Runtime's source paths and signatures.
+func shortenCUDAError(err error) error {
+	if err != nil && cudaFailure.MatchString(err.Error()) {
+		return fmt.Errorf("%s: see what nvidia-smi says of the card", cudaFailure.FindString(err.Error()))
+	}
+	return err
 }

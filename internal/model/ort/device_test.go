@@ -1,6 +1,7 @@
 package ort
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -58,5 +59,14 @@ func TestUnusableGPUIsNeverSilent(t *testing.T) {
 	}
 	if rt.Calls() != 8 || !rt.slots.TryAcquire(8) {
 		t.Errorf("back on the CPU, got %d calls, or fewer slots", rt.Calls())
+	}
+}
+
+// The message is from ONNX Runtime 1.31.1 with NVIDIA's libraries and no card, less some paths.
+func TestShortenCUDAError(t *testing.T) {
+	err := shortenCUDAError(errors.New(`[ONNXRuntimeError] : 1 : FAIL : provider_options_utils.h:187 Parse Failed to parse provider option ` +
+		`"device_id": CUDA failure 100: no CUDA-capable device is detected ; GPU=-1 ; line=70 ; expr=cudaGetDeviceCount(&num_devices);`))
+	if want := "CUDA failure 100: no CUDA-capable device is detected: see"; !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("got %q", err)
 	}
 }

@@ -1,8 +1,8 @@
 // Package ort runs ONNX graphs on ONNX Runtime, which it finds or fetches.
 //
-// Each call to a session computes on one thread, so a result never depends on
-// the thread count. Cores are kept busy by concurrent calls, and a [Runtime]
-// bounds how many of those compute at once.
+// On a CPU, each call to a session computes on one thread, so a result never
+// depends on the thread count. Cores are kept busy by concurrent calls, and a
+// [Runtime] bounds how many of those compute at once.
 //
 // A process can hold one ONNX Runtime library. The first successful [Open]
 // loads it, and later calls share it. The CUDA path has not been run on a card.

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestDoctorPrintsCommandsWhole(t *testing.T) {
+	command := "export LD_LIBRARY_PATH=" + strings.Repeat("/folder", 30)
+	for _, format := range []string{formatTable, formatCSV, formatJSON} {
+		var out strings.Builder
+		err := writeChecks(&out, format, []doctorCheck{{"CUDA libraries", checkLater, "lacks libcudnn.so.9", []string{command}}})
+		if err != nil || strings.Count(out.String(), command) != 1 {
+			t.Errorf("as %s, got the error %v and:\n%s", format, err, &out)
+		}
+	}
+}
+
+func TestDoctorNeedsCUDAOnlyForAGPU(t *testing.T) {
+	noLibrary := t.TempDir()
+	for needed, want := range map[bool]string{false: checkOK, true: checkProblem} {
+		if got := checkCUDA(t.Context(), noLibrary, needed); len(got) != 1 || got[0].state != want {
+			t.Errorf("when CUDA is needed is %v, got %+v", needed, got)
+		}
+	}
+}
