@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 DEMO = harness.ROOT / "internal/demo"
 MIB = 1 << 20
+# Most of the sample. On a few rows, one that changes bins moves ECE past the limit.
+ROWS = 300
 
 LOGIT_GAP = 1e-3
 # Rounding can flip the sign of a gradient's element near 0, and with it ODIN's step.
@@ -33,7 +35,7 @@ REHEARSAL = "A rehearsal on the CPU, with int8 for fp16. It proves nothing of a 
 
 
 class Skipped(Exception):
-    """The check cannot be rehearsed."""
+    """The check cannot be judged without a card, or on so few rows."""
 
 
 def gap(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
@@ -131,6 +133,8 @@ class Checks:
             raise Failed(f"{self.reduced} gave exactly the results of fp32")
         shift = gap(full.column("summary", "ece"), reduced.column("summary", "ece"))
         what = f"{self.reduced} moves a method's mean ECE by at most"
+        if self.args.rows < ROWS:
+            raise Skipped(f"{what} {shift:.2g}, but it takes --rows {ROWS} to judge")
         yield within(what, shift, ECE_SHIFT[self.reduced])
 
     def speed(self) -> Iterator[Check]:
@@ -198,13 +202,13 @@ def parse_arguments() -> argparse.Namespace:
     where.add_argument("--gpu", type=int, default=0, help="the card's number")
     where.add_argument("--rehearse", action="store_true", help="use the CPU instead")
     add("--only", nargs="+", choices=CHECKS, default=list(CHECKS), help="checks to run")
-    add("--rows", type=positive, help="in each split (300; 12 in a rehearsal)")
+    add("--rows", type=positive, help=f"in each split ({ROWS}; 12 in a rehearsal)")
     add("--speed-rows", type=positive, help="to time (200,000; 400 in a rehearsal)")
     add("--threads", type=positive, default=harness.cores(), help="each side's")
     add("--calgrid", type=Path, help="a binary to use, not build")
     args = parser.parse_args()
     args.device = "cpu" if args.rehearse else f"cuda:{args.gpu}"
-    args.rows = args.rows or (12 if args.rehearse else 300)
+    args.rows = args.rows or (12 if args.rehearse else ROWS)
     args.speed_rows = args.speed_rows or (400 if args.rehearse else 200_000)
     return args
 

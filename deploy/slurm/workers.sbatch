@@ -12,7 +12,8 @@
 #SBATCH --open-mode=append
 set -euo pipefail
 
-# Load CUDA 13 and cuDNN 9 here, if your site needs "module load" for them.
+# Supply CUDA 13 and cuDNN 9 here: with your site's "module load", or the
+# "export" line that "calgrid doctor" prints.
 
 # With exec, Slurm's SIGTERM reaches the worker, which hands its jobs back.
 exec calgrid worker --server @address --token-file secrets/worker.token \
