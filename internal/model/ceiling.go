@@ -46,7 +46,15 @@ func (m *Model) inParts(b batch, budget int, run func(batch) error) error {
 		}
 		return nil
 	}
+	m.memory.RLock()
 	err := run(b)
+	m.memory.RUnlock()
+	if len(b) == 1 && errors.Is(err, ort.ErrOutOfMemory) {
+		// Other batches may have held the memory, so it gets one try with none beside it.
+		m.memory.Lock()
+		err = run(b)
+		m.memory.Unlock()
+	}
 	switch {
 	case !errors.Is(err, ort.ErrOutOfMemory):
 		return err

@@ -19,11 +19,12 @@ type crampedNetwork struct {
 	room        int
 	pool, picks ort.Tensor
 	failures    int
+	passing     bool // the shortage ends with the first failure
 }
 
 func (n *crampedNetwork) feed(b batch, masks *graph.Masks) []ort.Tensor {
 	inputs := n.transformer.feed(b, masks)
-	if b.tokens() > n.room {
+	if b.tokens() > n.room && (!n.passing || n.failures == 0) {
 		n.failures++
 		pool := slices.Index(n.tape.Inputs(), "mask_pool")
 		inputs[pool], inputs[pool+1] = n.pool, n.picks
@@ -78,5 +79,13 @@ func TestOneTextThatDoesNotFitIsAnError(t *testing.T) {
 	checkError(t, err, "even one text", "max_length")
 	if !errors.Is(err, ort.ErrOutOfMemory) {
 		t.Errorf("%v is not ErrOutOfMemory", err)
+	}
+}
+
+func TestOneTextIsTriedAgainAlone(t *testing.T) {
+	m, cramped, _ := loadCramped(t, modeltest.Dir(t, "bert"), 2)
+	cramped.passing = true
+	if out := infer(t, m, randomRows(1, 5), Options{}); cramped.failures != 1 || len(out.Logits) != out.Classes {
+		t.Errorf("got logits %v after %d failures, want one row after one", out.Logits, cramped.failures)
 	}
 }

@@ -113,8 +113,8 @@ func (c *config) activation(key string) graph.Activation {
 }
 
 // refuseVariants rejects settings under which the same tensors mean another
-// network, or the outputs are not the logits of exclusive classes.
-func (c *config) refuseVariants(outputs int) {
+// network.
+func (c *config) refuseVariants() {
 	if kind := setting(c, "position_embedding_type", "absolute"); kind != "absolute" {
 		c.failf("position_embedding_type %q is not supported; use a model with absolute positions", kind)
 	}
@@ -124,11 +124,20 @@ func (c *config) refuseVariants(outputs int) {
 	if len(setting[map[string]any](c, "pruned_heads", nil)) > 0 {
 		c.failf("pruned_heads is set, which is not supported; use the model from before pruning")
 	}
+}
+
+// describeOutputs names the classes, and rejects outputs that are not the logits of exclusive ones.
+func (c *config) describeOutputs(outputs int, info *Info) {
 	const single = "single_label_classification"
 	problem := setting(c, "problem_type", single)
 	// With one label, the multi-label loss is that of two exclusive classes.
 	if binary := outputs == 1 && problem == "multi_label_classification"; problem != single && !binary {
 		c.failf("problem_type is %q, but calibration needs a softmax over exclusive classes; use a model trained for %s", problem, single)
+	}
+	if info.Labels = c.labels(outputs); outputs == 1 {
+		info.Labels = c.twoLabels()
+		info.Warnings = append(info.Warnings, fmt.Sprintf("the model has one output, which is read as the log-odds of %q against %q; "+
+			"if it is a regression's score, its probabilities mean nothing", info.Labels[1], info.Labels[0]))
 	}
 }
 

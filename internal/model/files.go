@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/calgrid/calgrid/internal/model/convert"
-	"github.com/calgrid/calgrid/internal/model/tokenize"
 )
 
 const (
@@ -26,7 +25,7 @@ type Files map[string]string
 func Wanted(names []string) []string {
 	wanted := convert.Pick(names)
 	for _, name := range names {
-		if name == configFile || slices.Contains(tokenize.FileNames, name) {
+		if describes(name) {
 			wanted = append(wanted, name)
 		}
 	}

@@ -72,6 +72,7 @@ type Model struct {
 	precision string
 	stored    graph.Checkpoint
 	ceiling   ceiling
+	memory    sync.RWMutex // read-held by each running batch
 
 	gradientRoom  *semaphore.Weighted // in tokens
 	gradientMutex sync.Mutex

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -37,8 +36,8 @@ type export struct {
 	output        string
 	outputs       int // for each text
 	firstPosition int
-	types         int // 0 if unknown
-	tokenizer     *tokenize.Tokenizer
+	statedTypes   int // 0 if unknown
+	pieces
 }
 
 func readExport(files Files) (*checkpoint, error) {
@@ -139,16 +138,7 @@ func (e *export) configure(cfg *config, info *Info) {
 	}
 	// transformers saves no id2label for two classes that have no names.
 	e.outputs = cmp.Or(e.outputs, len(setting[map[string]string](cfg, "id2label", nil)), cfg.size("num_labels", 2))
-	const single = "single_label_classification"
-	problem := setting(cfg, "problem_type", single)
-	if binary := e.outputs == 1 && problem == "multi_label_classification"; problem != single && !binary {
-		cfg.failf("problem_type is %q, but calibration needs a softmax over exclusive classes; use a model trained for %s", problem, single)
-	}
-	if info.Labels = cfg.labels(e.outputs); e.outputs == 1 {
-		info.Labels = cfg.twoLabels()
-		info.Warnings = append(info.Warnings, fmt.Sprintf("the graph has one output, which is read as the log-odds of %q; "+
-			"if it is a regression's score, its probabilities mean nothing", info.Labels[1]))
-	}
+	cfg.describeOutputs(e.outputs, info)
 	if slices.Contains(afterPadding, info.Architecture) {
 		e.firstPosition = cfg.integer("pad_token_id", 1, 0, maxSize) + 1
 	}
@@ -156,7 +146,7 @@ func (e *export) configure(cfg *config, info *Info) {
 	if positions := cfg.integer("max_position_embeddings", cfg.integer("n_positions", 0, 0, maxSize), -1, maxSize); positions > 0 {
 		info.MaxLength = max(1, positions-e.firstPosition)
 	}
-	e.types = cfg.integer("type_vocab_size", 0, 0, maxSize)
+	e.statedTypes = cfg.integer("type_vocab_size", 0, 0, maxSize)
 }
 
 func (e *export) readTokenizer(files Files, cfg *config, info *Info) (err error) {
@@ -167,40 +157,17 @@ func (e *export) readTokenizer(files Files, cfg *config, info *Info) (err error)
 		return fmt.Errorf("the tokenizer has %d tokens, but vocab_size in %s is %d; use the tokenizer that the model was trained with",
 			e.tokenizer.VocabSize(), configFile, vocabulary)
 	}
-	if limit := e.tokenizer.ModelMaxLength(); limit > 0 && (info.MaxLength == 0 || limit < info.MaxLength) {
-		info.MaxLength = limit
+	info.MaxLength = cmp.Or(info.MaxLength, max(0, e.tokenizer.ModelMaxLength()), defaultExportLength)
+	if err := e.settleLengths(info); err != nil {
+		return err
 	}
-	info.MinLength, info.MaxLength = e.tokenizer.SpecialTokens(true)+2, cmp.Or(info.MaxLength, defaultExportLength)
-	if info.MaxLength < info.MinLength {
-		return fmt.Errorf("the model takes only %d tokens; check max_position_embeddings in %s and model_max_length in tokenizer_config.json",
-			info.MaxLength, configFile)
+	if e.takes(exportTypes) {
+		e.types = e.statedTypes
 	}
 	pair := e.tokenizer.Encode([]string{"a", "b"}, info.MaxLength)
-	if e.types > 1 && !e.takes(exportTypes) && slices.ContainsFunc(pair.TypeIDs, func(id int32) bool { return id != 0 }) {
+	if e.statedTypes > 1 && !e.takes(exportTypes) && slices.ContainsFunc(pair.TypeIDs, func(id int32) bool { return id != 0 }) {
 		info.Warnings = append(info.Warnings, fmt.Sprintf("%s has no input %s, so it reads a pair of texts otherwise than in training; for pairs, %s",
 			e.name, exportTypes, exportAgain))
 	}
 	return nil
-}
-
-// encode gives one symbol for each token: the type in the upper half and the id in the lower.
-func (e *export) encode(row []string, maxLength int) (encoding, error) {
-	if len(row) != 1 && len(row) != 2 {
-		return encoding{}, fmt.Errorf("there are %d texts; a model takes one, or a pair", len(row))
-	}
-	if least := e.tokenizer.SpecialTokens(len(row) == 2) + len(row); maxLength < least {
-		return encoding{}, fmt.Errorf("max_length %d leaves no room for text; make it at least %d", maxLength, least)
-	}
-	tokens := e.tokenizer.Encode(row, maxLength)
-	if len(tokens.IDs) == 0 {
-		return encoding{}, errors.New("the text has no tokens and the tokenizer adds none; remove the row")
-	}
-	if e.takes(exportTypes) && e.types > 0 && int(slices.Max(tokens.TypeIDs)) >= e.types {
-		return encoding{}, fmt.Errorf("type_vocab_size in %s is %d, too few token types for this row; join a pair into one text", configFile, e.types)
-	}
-	symbols := make([]uint64, len(tokens.IDs))
-	for i, id := range tokens.IDs {
-		symbols[i] = uint64(tokens.TypeIDs[i])<<32 | uint64(id)
-	}
-	return encoding{symbols: symbols, tokens: len(symbols), truncated: tokens.Truncated}, nil
 }

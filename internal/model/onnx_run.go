@@ -46,7 +46,7 @@ func loadExport(rt *ort.Runtime, c *checkpoint, files Files) (*Model, error) {
 
 func (c *checkpoint) encodeRow(row []string, maxLength int) (encoding, error) {
 	if c.export != nil {
-		return c.export.encode(row, maxLength)
+		return c.export.encodeTexts(row, maxLength)
 	}
 	return c.network.encode(row, maxLength)
 }

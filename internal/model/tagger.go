@@ -8,8 +8,8 @@ import (
 // encodeWords reads a sentence for a tagger, which scores each word at its first piece.
 // A sentence over maxLength becomes consecutive windows, each with as many whole words
 // as fit. Only a word that overfills a window by itself loses pieces: its last ones.
-func (n *transformer) encodeWords(words []string, maxLength int) (encoding, error) {
-	special := n.tokenizer.SpecialTokens(false)
+func (p pieces) encodeWords(words []string, maxLength int) (encoding, error) {
+	special := p.tokenizer.SpecialTokens(false)
 	room := maxLength - special
 	if room < 1 {
 		return encoding{}, fmt.Errorf("max_length %d leaves no room for text; make it at least %d", maxLength, special+1)
@@ -19,17 +19,17 @@ func (n *transformer) encodeWords(words []string, maxLength int) (encoding, erro
 	}
 	var windows []encoding
 	truncated := false
-	for pieces := n.tokenizer.EncodeWords(words); len(pieces) > 0; {
+	for left := p.tokenizer.EncodeWords(words); len(left) > 0; {
 		var ids []int32
 		var starts []int
-		for len(pieces) > 0 && (len(ids) == 0 || len(ids)+len(pieces[0]) <= room) {
-			truncated = truncated || len(pieces[0]) > room
+		for len(left) > 0 && (len(ids) == 0 || len(ids)+len(left[0]) <= room) {
+			truncated = truncated || len(left[0]) > room
 			starts = append(starts, len(ids))
-			ids = append(ids, pieces[0][:min(room, len(pieces[0]))]...)
-			pieces = pieces[1:]
+			ids = append(ids, left[0][:min(room, len(left[0]))]...)
+			left = left[1:]
 		}
-		tokens, offset := n.tokenizer.Wrap(ids)
-		window, err := n.encodeTokens(tokens)
+		tokens, offset := p.tokenizer.Wrap(ids)
+		window, err := p.encodeTokens(tokens)
 		if err != nil {
 			return encoding{}, err
 		}

@@ -1,9 +1,7 @@
 package model
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/calgrid/calgrid/internal/model/graph"
 	"github.com/calgrid/calgrid/internal/model/ort"
@@ -23,14 +21,13 @@ type architecture struct {
 // taggerHead is the same in every architecture, and reads each token's state after a dropout.
 const taggerHead = "classifier"
 
-// transformer is the network of a Hugging Face classifier or tagger. Its symbols begin
-// with one for each token: the type in the upper half and the id in the lower.
+// transformer is the network of a Hugging Face classifier or tagger.
 type transformer struct {
-	encoder   encoder
-	tokenizer *tokenize.Tokenizer
-	tape      graph.Tape
-	features  graph.Value
-	logits    graph.Value
+	pieces
+	encoder  encoder
+	tape     graph.Tape
+	features graph.Value
+	logits   graph.Value
 }
 
 func (a architecture) read(c *checkpoint, s source) (network, error) {
@@ -44,7 +41,7 @@ func (a architecture) read(c *checkpoint, s source) (network, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", weightsFile, err)
 	}
-	s.config.refuseVariants(outputs)
+	s.config.refuseVariants()
 	n := &transformer{encoder: a.encoder(s.config)}
 	n.encoder.everyToken = c.info.Tagger
 	features := n.encoder.record(&n.tape)
@@ -54,12 +51,9 @@ func (a architecture) read(c *checkpoint, s source) (network, error) {
 	n.features = n.tape.Dropout(features)
 	n.logits = n.tape.Linear(n.features, head, outputs)
 	if outputs == 1 {
-		n.logits, c.info.Labels = n.tape.PrependZero(n.logits), s.config.twoLabels()
-		c.info.Warnings = append(c.info.Warnings, fmt.Sprintf("the model has one output, which is read as the log-odds of %q against %q; "+
-			"if it is a regression's score, its probabilities mean nothing", c.info.Labels[1], c.info.Labels[0]))
-	} else {
-		c.info.Labels = s.config.labels(outputs)
+		n.logits = n.tape.PrependZero(n.logits)
 	}
+	s.config.describeOutputs(outputs, &c.info)
 	if s.config.err != nil {
 		return nil, fmt.Errorf("%s: %w", configFile, s.config.err)
 	}
@@ -88,43 +82,18 @@ func (n *transformer) readTokenizer(files Files, info *Info) error {
 			"check that the vocabulary is whole, and the one that the model was trained with", tokenizer.VocabSize(), n.encoder.vocabulary))
 	}
 	n.tokenizer = tokenizer
-	info.MinLength = tokenizer.SpecialTokens(true) + 2
+	if n.encoder.readsTypes() {
+		n.types = n.encoder.types
+	}
 	info.MaxLength = n.encoder.maxTokens()
-	if limit := tokenizer.ModelMaxLength(); limit > 0 {
-		info.MaxLength = min(info.MaxLength, limit)
-	}
-	if info.MaxLength < info.MinLength {
-		return fmt.Errorf("the model takes only %d tokens; check max_position_embeddings in %s and model_max_length in tokenizer_config.json",
-			info.MaxLength, configFile)
-	}
-	return nil
+	return n.settleLengths(info)
 }
 
 func (n *transformer) encode(row []string, maxLength int) (encoding, error) {
 	if n.encoder.everyToken {
 		return n.encodeWords(row, maxLength)
 	}
-	if len(row) != 1 && len(row) != 2 {
-		return encoding{}, fmt.Errorf("there are %d texts; a model takes one, or a pair", len(row))
-	}
-	if least := n.tokenizer.SpecialTokens(len(row) == 2) + len(row); maxLength < least {
-		return encoding{}, fmt.Errorf("max_length %d leaves no room for text; make it at least %d", maxLength, least)
-	}
-	return n.encodeTokens(n.tokenizer.Encode(row, maxLength))
-}
-
-func (n *transformer) encodeTokens(tokens tokenize.Encoding) (encoding, error) {
-	if len(tokens.IDs) == 0 {
-		return encoding{}, errors.New("the text has no tokens and the tokenizer adds none; remove the row")
-	}
-	if n.encoder.readsTypes() && int(slices.Max(tokens.TypeIDs)) >= n.encoder.types {
-		return encoding{}, fmt.Errorf("type_vocab_size in %s is %d, too few token types for this row; join a pair into one text", configFile, n.encoder.types)
-	}
-	symbols := make([]uint64, len(tokens.IDs))
-	for i, id := range tokens.IDs {
-		symbols[i] = uint64(tokens.TypeIDs[i])<<32 | uint64(id)
-	}
-	return encoding{symbols: symbols, tokens: len(symbols), truncated: tokens.Truncated}, nil
+	return n.encodeTexts(row, maxLength)
 }
 
 func (n *transformer) bucket(tokens int) int { return graph.Padded(tokens) }

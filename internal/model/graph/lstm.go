@@ -104,7 +104,7 @@ func (n BiLSTM) Feed(words []int32, spellings [][]int32, masks *Masks, keys []ui
 // input of the sentence LSTM. The last inputs are as for [Tape.Forward].
 func (n BiLSTM) Forward(from Checkpoint) Program {
 	l := n.lower(Shift, from)
-	x := l.dropout(l.node("Add", []string{l.embed(), Shift}), l.tape.sites[0])
+	x := l.dropout(l.add(l.embed(), Shift), l.tape.sites[0])
 	states, last := l.run(n.sentenceLSTM(), l.byToken(x), "")
 	features := l.joinLast(last)
 	if n.Tagger {

@@ -38,35 +38,35 @@ func (l *lstmLowering) backpropagate(d direction, reversed bool, x, h, byFeature
 	sigmoid := func(v string) string { return l.node("Sigmoid", []string{v}) }
 	input, forget, candidate, output := sigmoid(gates[0]), sigmoid(gates[1]), l.activate(gates[2], Tanh), sigmoid(gates[3])
 
-	cells := l.scan(reversed, []string{zeros}, []string{forget, l.times(input, candidate)},
+	cells := l.scan(reversed, []string{zeros}, []string{forget, l.mul(input, candidate)},
 		func(body *lstmLowering, carried, at []string) ([]string, string) {
-			cell := body.node("Add", []string{body.times(at[0], carried[0]), at[1]})
+			cell := body.add(body.mul(at[0], carried[0]), at[1])
 			return []string{cell}, cell
 		})
 	squashed := l.activate(cells, Tanh)
 
 	// All that does not depend on the gradient being carried is computed outside the loop:
 	// the slopes of the cell by three gates and of h by the fourth, and of h by the cell.
-	rest := func(v string) string { return l.node("Sub", []string{l.float(1), v}) }
-	sigmoidSlope := func(y string) string { return l.times(y, rest(y)) }
-	tanhSlope := func(y string) string { return rest(l.times(y, y)) }
+	rest := func(v string) string { return l.sub(l.float(1), v) }
+	sigmoidSlope := func(y string) string { return l.mul(y, rest(y)) }
+	tanhSlope := func(y string) string { return rest(l.mul(y, y)) }
 	slopes := l.concat(2,
-		l.times(candidate, sigmoidSlope(input)),
-		l.times(l.previous(cells, reversed), sigmoidSlope(forget)),
-		l.times(input, tanhSlope(candidate)),
-		l.times(squashed, sigmoidSlope(output)))
-	start, sequences := []string{byFeatures, zeros}, []string{slopes, l.times(output, tanhSlope(squashed)), forget}
+		l.mul(candidate, sigmoidSlope(input)),
+		l.mul(l.previous(cells, reversed), sigmoidSlope(forget)),
+		l.mul(input, tanhSlope(candidate)),
+		l.mul(squashed, sigmoidSlope(output)))
+	start, sequences := []string{byFeatures, zeros}, []string{slopes, l.mul(output, tanhSlope(squashed)), forget}
 	if l.network.Tagger {
 		start[0], sequences = zeros, append(sequences, l.byToken(byFeatures))
 	}
 	byGates := l.scan(!reversed, start, sequences, func(body *lstmLowering, carried, at []string) ([]string, string) {
 		byState, slopes, stateByCell, forget := carried[0], at[0], at[1], at[2]
 		if l.network.Tagger {
-			byState = body.node("Add", []string{byState, at[3]})
+			byState = body.add(byState, at[3])
 		}
-		byCell := body.node("Add", []string{carried[1], body.times(byState, stateByCell)})
-		byGates := body.times(body.concat(1, byCell, byCell, byCell, byState), slopes)
-		return []string{body.matMul(byGates, d.recurrent), body.times(byCell, forget)}, byGates
+		byCell := body.add(carried[1], body.mul(byState, stateByCell))
+		byGates := body.mul(body.concat(1, byCell, byCell, byCell, byState), slopes)
+		return []string{body.matMul(byGates, d.recurrent), body.mul(byCell, forget)}, byGates
 	})
 	return l.matMul(byGates, d.input)
 }
@@ -81,7 +81,7 @@ func (l *lstmLowering) previous(x string, reversed bool) string {
 	padded := l.node("Pad", []string{x, l.ints(1, 0, 0, 1, 0, 0)})
 	tokens := l.node("Shape", []string{x}, intAttr("end", 1))
 	from := l.ints(1 - step)
-	return l.node("Slice", []string{padded, from, l.node("Add", []string{from, tokens})})
+	return l.node("Slice", []string{padded, from, l.add(from, tokens)})
 }
 
 // denseByToken is dense for [tokens, texts, width].
@@ -89,8 +89,6 @@ func (l *lstmLowering) denseByToken(x, weight, bias string) string {
 	y := l.dense(l.node("Flatten", []string{x}, intAttr("axis", 2)), weight, bias)
 	return l.node("Reshape", []string{y, l.concat(0, l.node("Shape", []string{x}, intAttr("end", 2)), l.ints(-1))})
 }
-
-func (l *lstmLowering) times(x, y string) string { return l.node("Mul", []string{x, y}) }
 
 func (l *lstmLowering) split(x string, axis int64, parts int) []string {
 	return l.nodeWithOutputs("Split", parts, []string{x}, intAttr("axis", axis), intAttr("num_outputs", int64(parts)))

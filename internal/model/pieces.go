@@ -1,0 +1,53 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/calgrid/calgrid/internal/model/tokenize"
+)
+
+// pieces reads rows for a Hugging Face model. Its symbols begin with one for each token:
+// the type in the upper half and the id in the lower.
+type pieces struct {
+	tokenizer *tokenize.Tokenizer
+	types     int // how many the model has; 0 if it reads none, or if that is unknown
+}
+
+// settleLengths fills in info's least length, and lowers its greatest to the tokenizer's.
+func (p pieces) settleLengths(info *Info) error {
+	if limit := p.tokenizer.ModelMaxLength(); limit > 0 {
+		info.MaxLength = min(info.MaxLength, limit)
+	}
+	if info.MinLength = p.tokenizer.SpecialTokens(true) + 2; info.MaxLength < info.MinLength {
+		return fmt.Errorf("the model takes only %d tokens; check max_position_embeddings in %s and model_max_length in tokenizer_config.json",
+			info.MaxLength, configFile)
+	}
+	return nil
+}
+
+// encodeTexts reads one text or a pair, for a classifier.
+func (p pieces) encodeTexts(row []string, maxLength int) (encoding, error) {
+	if len(row) != 1 && len(row) != 2 {
+		return encoding{}, fmt.Errorf("there are %d texts; a model takes one, or a pair", len(row))
+	}
+	if least := p.tokenizer.SpecialTokens(len(row) == 2) + len(row); maxLength < least {
+		return encoding{}, fmt.Errorf("max_length %d leaves no room for text; make it at least %d", maxLength, least)
+	}
+	return p.encodeTokens(p.tokenizer.Encode(row, maxLength))
+}
+
+func (p pieces) encodeTokens(tokens tokenize.Encoding) (encoding, error) {
+	if len(tokens.IDs) == 0 {
+		return encoding{}, errors.New("the text has no tokens and the tokenizer adds none; remove the row")
+	}
+	if p.types > 0 && int(slices.Max(tokens.TypeIDs)) >= p.types {
+		return encoding{}, fmt.Errorf("type_vocab_size in %s is %d, too few token types for this row; join a pair into one text", configFile, p.types)
+	}
+	symbols := make([]uint64, len(tokens.IDs))
+	for i, id := range tokens.IDs {
+		symbols[i] = uint64(tokens.TypeIDs[i])<<32 | uint64(id)
+	}
+	return encoding{symbols: symbols, tokens: len(symbols), truncated: tokens.Truncated}, nil
+}
