@@ -35,7 +35,7 @@ func TestDataOnTheHub(t *testing.T) {
 `)
 	for _, offline := range []string{"0", "1"} {
 		t.Setenv("HF_HUB_OFFLINE", offline)
-		plan := w.command("plan", "sweep.yaml")
+		plan := w.command("plan", "sweep.yaml", "--no-estimate")
 		err := plan.Run()
 		for _, want := range []string{"3 validation, 6 test", "file 2 of 2", "120 validation, 120 test", "converted only the start"} {
 			if got := printed(plan); err != nil || !strings.Contains(got, want) {

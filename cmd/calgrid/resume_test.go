@@ -140,7 +140,7 @@ func TestRunOwnsItsStateUntilInterrupted(t *testing.T) {
 	}
 	second := w.command("run", "sweep.yaml")
 	wantExit(t, second, second.Run(), 2, "in use")
-	w.run("plan", "sweep.yaml")
+	w.run("plan", "sweep.yaml", "--no-estimate")
 
 	check(t, first.Process.Signal(os.Interrupt))
 	wantExit(t, first, first.Wait(), 130, "run the same command to resume")
