@@ -86,14 +86,14 @@ func TestTimeFollowsLengthModeAndThinBatches(t *testing.T) {
 		mode         mode
 		want         float64 // for each job
 	}{
-		{16, 100, mode{}, 1600},
+		{16, 100, mode{}, 1600}, // of lengths 15 and 17, in one bucket
 		{256, 10, mode{}, 2560 * 1.5},
 		{512, 10, mode{}, 5120 * 2},
 		{16, 4, mode{}, 64 + 30},
 		{16, 4, mode{samples: 2}, 1.5 * (128 + 20)},
 		{16, 4, mode{epsilons: 4}, 3*(64+30) + 256},
 	} {
-		l := &load{tokenized: &tokenized{lengths: [][]int{{c.length}}}, mode: c.mode, jobs: 3, rows: c.rows}
+		l := &load{tokenized: &tokenized{lengths: [][]int{{c.length - 1}, {c.length + 1}}, bucket: func(int) int { return 0 }}, mode: c.mode, jobs: 3, rows: c.rows}
 		if got := s.seconds(l); got != 3*c.want {
 			t.Errorf("%+v: %v seconds, want %v", c, got, 3*c.want)
 		}

@@ -49,6 +49,7 @@ type tokenized struct {
 	form      *form
 	maxLength int
 	lengths   [][]int // of each row's sequences
+	bucket    func(length int) int
 }
 
 // perJob returns how many sequences of each length one job has.
@@ -142,7 +143,7 @@ func readForm(ctx context.Context, spec *grid.InferSpec, in grid.Inputs) (f *for
 }
 
 func tokenize(f *form, s *sample, maxLength int) (*tokenized, error) {
-	t := &tokenized{sample: s, form: f, maxLength: maxLength}
+	t := &tokenized{sample: s, form: f, maxLength: maxLength, bucket: f.counter.Bucket}
 	for _, row := range s.texts {
 		lengths, err := f.counter.Lengths(row, maxLength)
 		if err != nil {

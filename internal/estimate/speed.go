@@ -39,11 +39,15 @@ func (s speed) perToken(length int) float64 {
 
 // seconds returns the time of a load's jobs.
 func (s speed) seconds(l *load) float64 {
-	counts, perToken := l.perJob(), s.perToken(l.typicalLength())
-	// A batch holds one length, so a length that is rare in a shard leaves its batch thin.
+	counts, tokensOfPass, perToken := map[int]float64{}, map[int]float64{}, s.perToken(l.typicalLength())
+	for length, count := range l.perJob() {
+		counts[l.bucket(length)] += count
+		tokensOfPass[l.bucket(length)] += float64(length) * count
+	}
+	// A bucket of lengths that are rare in a shard leaves its batch thin.
 	together := func(passes int) (seconds float64) {
-		for length, count := range counts {
-			tokens := float64(length*passes) * count
+		for bucket, count := range counts {
+			tokens := float64(passes) * tokensOfPass[bucket]
 			seconds += tokens*perToken + min(count, 1)*s.thinBatch*max(0, 1-tokens/probeTokens)
 		}
 		return seconds * float64(l.jobs)

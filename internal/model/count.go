@@ -19,3 +19,6 @@ func (c Counter) Lengths(row []string, maxLength int) ([]int, error) {
 	}
 	return lengths, err
 }
+
+// Bucket is equal for the lengths of sequences that may share a batch.
+func (c Counter) Bucket(length int) int { return c.checkpoint.bucket(length) }
