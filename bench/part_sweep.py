@@ -101,13 +101,15 @@ class Race:
     def seconds(self, side: str) -> list[float]:
         return [timing.seconds for timing in self.timings[side]]
 
-    def ece_gap(self, side: str) -> float:
-        """Return the largest gap to calgrid, but for mcd, where the masks differ."""
+    def ece_gap(self, side: str) -> tuple[float, str]:
+        """Return the largest gap to calgrid, and its place. mcd's masks differ."""
         ours, theirs = self.scores[OURS], self.scores[side]
         if ours.keys() != theirs.keys():
             sys.exit(f"only one side scored {sorted(ours.keys() ^ theirs.keys())}")
         fixed = [method for method in METHODS if method != "mcd"]
-        return max(abs(ours[s][m] - theirs[s][m]) for s in ours for m in fixed)
+        return max(
+            (abs(ours[s][m] - theirs[s][m]), f"{m} on {s}") for s in ours for m in fixed
+        )
 
     def figures(self) -> dict:
         ours = self.seconds(OURS)
@@ -147,24 +149,25 @@ def show(name: str, figures: dict) -> None:
         print(
             f"{side:12}{row['seconds'].median:8.1f}{row['ratio'].show():>24}"
             f"{row['without_imports'].show():>24}"
-            f"{row['ece_gap']:9.0e}{row['mcd_ece']:9.4f}"
+            f"{row['ece_gap'][0]:9.0e}{row['mcd_ece']:9.4f}"
         )
     rate, limit, one = (figures[k].show(".0f") for k in ("rate", "limit", "one_core"))
     print(f"GFLOP/s: calgrid {rate}, SGEMM {limit}, on one core {one}")
-    print(f"calgrid's share of the limit: {figures['share'].show('.0%')}")
+    print(f"calgrid's share of the limit: {figures['share'].show('.1%')}")
 
 
 def judge(figures: dict, model: Path) -> list[Check]:
     share, sides = figures["share"], figures["sides"]
-    found = f"{share.show('.0%')} of the SGEMM rate; target {TARGET_SHARE:.0%}"
+    found = f"{share.show('.1%')} of the SGEMM rate; target {TARGET_SHARE:.0%}"
     checks = [(share.median >= TARGET_SHARE, found)]
     for side, row in sides.items():
         if target := TARGET_RATIOS.get(side):
             found = f"{row['ratio'].show()} times as fast as {side}; target {target}"
             checks.append((row["ratio"].median >= target, found))
         if side not in (OURS, *REDUCED_PRECISION):
-            found = f"ECE within {row['ece_gap']:.0e} of {side}; limit {ECE_TOLERANCE}"
-            checks.append((row["ece_gap"] <= ECE_TOLERANCE, found))
+            gap, place = row["ece_gap"]
+            found = f"ECE within {gap:.0e} of {side} ({place}); limit {ECE_TOLERANCE}"
+            checks.append((gap <= ECE_TOLERANCE, found))
     peak = max(timing.peak_bytes for timing in sides[OURS]["rounds"])
     return [*checks, harness.check_memory(peak, model)]
 

@@ -43,13 +43,21 @@ def brier(probs: Floats, labels: Labels) -> float:
     return float(((probs - np.eye(probs.shape[1])[labels]) ** 2).sum(axis=1).mean())
 
 
+def best_temperature(loss: Callable[[float], float], low: float, high: float) -> float:
+    """Scan before refining: on few rows a loss may have several dips, or be flat."""
+    scan = np.geomspace(low, high, 100)
+    best = int(np.argmin([loss(t) for t in scan]))
+    around = scan[max(best - 1, 0)], scan[min(best + 1, len(scan) - 1)]
+    refined = minimize_scalar(loss, bounds=around, options={"xatol": 1e-9}).x
+    return float(min(scan[best], refined, key=loss))
+
+
 def fit_temperature(logits: Floats, labels: Labels) -> float:
-    def nll(log_temperature: float) -> float:
-        log_probs = log_softmax(logits / np.exp(log_temperature), axis=1)
+    def nll(temperature: float) -> float:
+        log_probs = log_softmax(logits / temperature, axis=1)
         return float(-log_probs[np.arange(len(labels)), labels].mean())
 
-    fit = minimize_scalar(nll, bounds=np.log([0.01, 1000]), options={"xatol": 1e-9})
-    return float(np.exp(fit.x))
+    return best_temperature(nll, 0.01, 1000)
 
 
 def ensemble(logits: Floats, temperature: float, weights: Floats) -> Floats:
@@ -61,11 +69,9 @@ def ensemble(logits: Floats, temperature: float, weights: Floats) -> Floats:
 
 
 def fit_ensemble(logits: Floats, labels: Labels) -> tuple[float, Floats]:
-    temperature = minimize_scalar(
-        lambda t: brier(probabilities(logits, t), labels),
-        bounds=(0.05, 5),
-        options={"xatol": 1e-9},
-    ).x
+    temperature = best_temperature(
+        lambda t: brier(probabilities(logits, t), labels), 0.05, 5
+    )
     weights = minimize(
         lambda w: brier(ensemble(logits, temperature, w), labels),
         x0=[1, 0, 0],

@@ -1,4 +1,12 @@
-"""Tuned ONNX Runtime. As a script it prints JSON with one file's plain logits."""
+"""Tuned ONNX Runtime. As a script it prints JSON with one file's plain logits.
+
+It runs the batches of batches.py on one session, a thread for each core. The graphs are
+ort_export.py's: optimised ahead, with their weights in a file apart, the last
+feed-forward block for the first position only, and masks cut from one random pool.
+
+Tried with no gain: the transformer optimiser's fused attention and layer norms, batches
+of equal lengths only or of 256 tokens, and threads within an operator.
+"""
 
 import argparse
 import json

@@ -1,6 +1,21 @@
-"""The sweep in PyTorch, tuned as far as an hour with the stock model goes."""
+"""The sweep in PyTorch, tuned as far as an hour with the stock model goes.
+
+- Batches are those of batches.py: sorted, of a few hundred tokens, with all dropout
+  passes together and one thread for each core.
+- Linear layers run on oneDNN with packed weights, since MKL is slow on AMD.
+- The last feed-forward block runs for the first position only (torch_model.py).
+- Dropout multiplies by a window of one random pool, as drawing masks is slow.
+- It uses inference mode, and SDPA where there is no dropout.
+- glibc keeps freed memory, so that activations are not faulted in again and again.
+
+Tried with no clear gain: batches of 256 or 1,024 tokens, more or less padding, GELU
+fused into oneDNN's product, and threads within an operator. Batches of equal lengths
+only were slower, being small. Not tried: torch.compile.
+"""
 
 import argparse
+import ctypes
+import platform
 import random
 
 import numpy as np
@@ -9,6 +24,15 @@ from numpy.typing import NDArray
 
 from . import methods, torch_model
 from .batches import BATCH_TOKENS, POOL_SIZE, BatchedClassifier, Ints, mask_pool
+
+
+def keep_freed_memory() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # as in malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(top_pad, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 class PackedLinear(torch.nn.Module):
@@ -31,6 +55,7 @@ class Classifier(BatchedClassifier):
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__(args.model, args.threads)
         random.seed(1)
+        keep_freed_memory()
         torch.set_num_threads(args.threads)
         dtype = torch.bfloat16 if args.bf16 else torch.float32
         self.model = torch_model.load(args.model, dtype)
