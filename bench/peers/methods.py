@@ -32,9 +32,11 @@ def probabilities(logits: Floats, temperature: float = 1.0) -> Floats:
     return softmax(logits / temperature, axis=-1)
 
 
-def ece(probs: Floats, labels: Labels) -> float:
+def ece(probs: Floats, logits: Floats, labels: Labels) -> float:
+    # On a model no better than chance, ets is uniform. A tie goes to the larger logit.
+    predicted = np.lexsort((logits, probs))[:, -1]
     confidence = probs.max(axis=1)
-    gap = (probs.argmax(axis=1) == labels) - confidence
+    gap = (predicted == labels) - confidence
     bins = np.digitize(confidence, np.linspace(0, 1, BINS + 1)[1:-1], right=True)
     return float(np.abs(np.bincount(bins, weights=gap)).sum() / len(labels))
 
@@ -119,7 +121,9 @@ def sweep(
             "transfer-entropy": probabilities(logits, by_entropy),
             "transfer-mmd": probabilities(logits, by_mmd),
         }
-        scores[path.stem] = {name: ece(p, labels) for name, p in methods.items()}
+        scores[path.stem] = {
+            name: ece(p, logits, labels) for name, p in methods.items()
+        }
     return scores
 
 
