@@ -11,18 +11,17 @@ class Counter:
     def __init__(self, workload: Workload) -> None:
         self.workload, self.encoder = workload, Encoder(workload.model)
         config = read_config(workload.model)
-        keys = "num_hidden_layers num_attention_heads hidden_size intermediate_size"
+        keys = "num_hidden_layers hidden_size intermediate_size"
         if config["model_type"] == "distilbert":
-            keys = "n_layers n_heads dim hidden_dim"
+            keys = "n_layers dim hidden_dim"
         sizes = (int(config[key]) for key in keys.split())
-        self.layers, self.heads, self.width, self.inner = sizes
+        self.layers, self.width, self.inner = sizes
 
     def of_text(self, tokens: int) -> int:
         linear = 4 * self.width**2 + 2 * self.width * self.inner
         layer = tokens * (linear + 2 * tokens * self.width)
-        # The last layer is for the first position alone, and its key and value weights
-        # are applied on that side, so another token costs two products for each head.
-        last = linear + tokens * 2 * self.heads * self.width
+        # The last layer is for the first position; the others give keys and values.
+        last = linear + (tokens - 1) * 2 * self.width**2 + tokens * 2 * self.width
         head = self.width * (self.width + self.workload.classes)
         return 2 * ((self.layers - 1) * layer + last + head)
 
