@@ -84,6 +84,10 @@ func TestNothingIsCommittedWhileOnlyTheLeaderHasRoom(t *testing.T) {
 	w := newWorker(t, l, "w")
 	w.send(link.VerbReport, report)
 	w.report(link.Report{Lease: link.Lease{Key: plan.Key(1)}, Ending: link.Completed, Inline: []byte("later")})
+	// This joins the leader's own attempt, which must end before the copies are moved under it.
+	if err := l.secure(t.Context(), report.Blob); !errors.Is(err, blob.ErrFull) {
+		t.Fatalf("got %v", err)
+	}
 	if _, ok := l.state.result(plan.Key(0)); ok || !leading.settings.Blobs.Has(report.Blob) {
 		t.Error("a result was committed with one copy")
 	}
