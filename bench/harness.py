@@ -185,9 +185,6 @@ class Contest:
         run([*self.peer, "--help"], stdout=self.log)
         os.environ["HF_HUB_OFFLINE"] = "1"
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # a log gets results as they come
-
     def time_calgrid(self, sweep: Path) -> Usage:
         folders = ["--state", self.work / "state", "--out", self.results]
         return run([self.calgrid, "run", sweep, *folders, *self.device], self.log)
@@ -227,6 +224,8 @@ def main(
             # A peer that compiled its imports at every start would lose seconds.
             os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{work}/bytecode")
         checks = benchmark(args, Path(work))
+    if not checks:
+        sys.exit("\nnothing was checked")
     print()
     show(checks)
     sys.exit(0 if all(passed for passed, _ in checks) else 1)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import flops
+import numpy as np
 import sweeps
 from figures import Record, ratios
 from harness import Check
@@ -31,8 +32,8 @@ def benchmark(
         timing, found = peer.run(file)
         theirs.append(timing)
         timing.show("ort")
-        for rows_of_both in zip(logits, found["logits"], strict=True):
-            gap = max(gap, *(abs(a - b) for a, b in zip(*rows_of_both, strict=True)))
+        gaps = np.abs(np.subtract(logits, found["logits"]))
+        gap = float(np.maximum(gap, gaps.max()))  # unlike max, this keeps a NaN
 
     seconds = [timing.seconds for timing in ours]
     whole = ratios((timing.seconds for timing in theirs), seconds)

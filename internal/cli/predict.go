@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -121,7 +123,8 @@ func (f *predictFlags) classes(info model.Info, rows []dataset.Row) ([]int, erro
 	return labeller.Classes(rows), nil
 }
 
-// predict prints shard by shard, so that output starts early and memory stays bounded.
+// predict prints shard by shard, so that output starts early and memory stays bounded. Two
+// shards run at once: one computes while the other is tokenized or printed.
 func predict(cmd *cobra.Command, classifier *model.Model, options model.Options, rows []dataset.Row, labels []int) error {
 	if err := predictions.WriteHeader(cmd.OutOrStdout(), len(classifier.Info().Labels)); err != nil {
 		return err
@@ -134,12 +137,24 @@ func predict(cmd *cobra.Command, classifier *model.Model, options model.Options,
 			warn(fmt.Sprintf("cut %s to %d tokens", report.Count(truncated, "row", "rows"), options.MaxLength))
 		}
 	}()
-	for shard := range slices.Chunk(rows, stage.ShardRows) {
-		texts := make([][]string, len(shard))
-		for i, row := range shard {
-			texts[i] = row.Texts
+	ctx, cancel := context.WithCancel(cmd.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	// start begins the shard at a row, and returns a function that waits for it.
+	start := func(first int) func() (*model.Output, error) {
+		var texts [][]string
+		for _, row := range rows[min(first, len(rows)):min(first+stage.ShardRows, len(rows))] {
+			texts = append(texts, row.Texts)
 		}
-		output, err := classifier.Infer(cmd.Context(), texts, options)
+		result := sync.OnceValues(func() (*model.Output, error) { return classifier.Infer(ctx, texts, options) })
+		running.Go(func() { _, _ = result() })
+		return result
+	}
+	for next := start(0); done < len(rows); {
+		current := next
+		next = start(done + stage.ShardRows)
+		output, err := current()
 		if err != nil {
 			return err
 		}
@@ -150,7 +165,7 @@ func predict(cmd *cobra.Command, classifier *model.Model, options model.Options,
 		if err := predictions.WriteRows(cmd.OutOrStdout(), logits, labels[:logits.Rows()]); err != nil {
 			return err
 		}
-		labels, done, truncated = labels[logits.Rows():], done+len(shard), truncated+output.Truncated
+		labels, done, truncated = labels[logits.Rows():], min(done+stage.ShardRows, len(rows)), truncated+output.Truncated
 		bar.update(done, len(rows), link.Work{Done: done, Left: len(rows) - done})
 	}
 	return nil

@@ -75,8 +75,8 @@ type form struct {
 
 // shapeOf is equal for models that run at one speed. The size of the files stands for the
 // layers and their widths, to about 2%, which overlooks the number of classes.
-func shapeOf(bytes int64, precision string, tagging bool) string {
-	return fmt.Sprint(math.Round(50*math.Log(float64(bytes))), precision, tagging)
+func shapeOf(bytes int64, precision string, tagging, export bool) string {
+	return fmt.Sprint(math.Round(50*math.Log(float64(bytes))), precision, tagging, export)
 }
 
 func byShape(loads []*load) (groups [][]*load) {

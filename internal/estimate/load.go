@@ -137,7 +137,7 @@ func readForm(ctx context.Context, spec *grid.InferSpec, in grid.Inputs) (f *for
 		}
 		bytes += info.Size()
 	}
-	f.shape = shapeOf(bytes, spec.Precision, spec.Tagging)
+	f.shape = shapeOf(bytes, spec.Precision, spec.Tagging, f.files.IsExport())
 	f.counter, err = model.NewCounter(f.files)
 	return f, err
 }

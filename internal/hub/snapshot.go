@@ -57,11 +57,18 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 			return files, nil
 		}
 	}
-	asking := *s.Client
-	if _, err := s.fromCache(ErrUnreachable); err == nil {
-		asking.askTimeout = s.updateTimeout
+	wait := s.askTimeout
+	asking := ctx
+	if s.isKnownWhole() {
+		wait = s.updateTimeout
+		var cancel context.CancelFunc
+		asking, cancel = context.WithTimeout(ctx, wait)
+		defer cancel()
 	}
-	current, err := asking.list(ctx, s.ref)
+	current, err := s.list(asking, s.ref)
+	if err != nil && asking.Err() != nil && ctx.Err() == nil {
+		err = networkError{asking.Err()}
+	}
 	if err == nil {
 		return s.fromHub(ctx, current)
 	}
@@ -73,11 +80,22 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 	case cacheErr != nil:
 	case errors.Is(err, context.DeadlineExceeded):
 		s.notify(fmt.Sprintf("%s did not say within %v whether %s has changed: using the cached copy; set HF_HUB_ETAG_TIMEOUT to wait more seconds",
-			s.host(), asking.askTimeout, s.ref))
+			s.host(), wait, s.ref))
 	default:
 		s.notify(fmt.Sprintf("cannot reach %s (%v): using the cached copy of %s", s.host(), err, s.ref))
 	}
 	return files, cacheErr
+}
+
+// isKnownWhole reports whether the cache has every chosen file of the Hub's own listing. A copy
+// that Python made has no listing, and may lack a file that would change the model's digest.
+func (s snapshotRequest) isKnownWhole() bool {
+	known, ok := s.repo.loadListing(s.repo.commitOf(s.ref.revision()))
+	if !ok {
+		return false
+	}
+	_, missing, err := s.choose(known)
+	return err == nil && len(missing) == 0
 }
 
 // fromCache returns a whole cached snapshot, or an error that wraps cause.

@@ -37,10 +37,10 @@ func (c *ceiling) lower(tokens int) bool {
 
 // inParts calls run on b, whole if it is within budget, and else in parts. A part that runs
 // out of memory is halved and run again, which changes no result.
-func (m *Model) inParts(b batch, budget int, run func(batch) error) error {
-	if budget = m.ceiling.bound(budget); b.tokens() > budget && len(b) > 1 {
+func (m *Model) inParts(b batch, budget int, limit *ceiling, run func(batch) error) error {
+	if budget = limit.bound(budget); b.tokens() > budget && len(b) > 1 {
 		for _, part := range b.split(budget) {
-			if err := m.inParts(part, budget, run); err != nil {
+			if err := m.inParts(part, budget, limit, run); err != nil {
 				return err
 			}
 		}
@@ -61,8 +61,8 @@ func (m *Model) inParts(b batch, budget int, run func(batch) error) error {
 	case len(b) == 1:
 		return fmt.Errorf("%w; even one text does not fit, so free memory on %s or lower max_length", err, m.runtime.Device())
 	}
-	if half := b.tokens() / 2; m.ceiling.lower(half) {
+	if half := b.tokens() / 2; limit.lower(half) {
 		m.runtime.Notify(fmt.Sprintf("%s ran out of memory; going on with batches of %d tokens", m.runtime.Device(), half))
 	}
-	return m.inParts(b, budget, run)
+	return m.inParts(b, budget, limit, run)
 }

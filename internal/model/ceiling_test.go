@@ -65,8 +65,10 @@ func TestBatchesShrinkAfterRunningOutOfMemory(t *testing.T) {
 			got, want := infer(t, m, rows, opts), infer(t, load(t, dir, 1), rows, opts)
 			checkClose(t, slices.Concat(append(got.Perturbed, got.Logits, got.Features)...),
 				slices.Concat(append(want.Perturbed, want.Logits, want.Features)...), 0)
-			// The lesson is kept: 384 tokens are halved to 70 in three steps.
-			if cramped.failures == 0 || cramped.failures > 3 || len(*notices) != cramped.failures || !strings.Contains((*notices)[0], "ran out of memory") {
+			// The lesson is kept: 384 tokens are halved to 70 in three steps. The gradient's
+			// graph reads no masks, so what the network counts of its batches did not fail.
+			if len(*notices) == 0 || len(*notices) > 3 || (opts.Perturb == nil && cramped.failures != len(*notices)) ||
+				!strings.Contains((*notices)[0], "ran out of memory") {
 				t.Errorf("%d batches failed, with the notices %q", cramped.failures, *notices)
 			}
 		})

@@ -19,7 +19,7 @@ type checkpoint struct {
 }
 
 func readCheckpoint(files Files) (*checkpoint, error) {
-	if files.isExport() {
+	if files.IsExport() {
 		return readExport(files)
 	}
 	if err := files.complete(); err != nil {

@@ -16,30 +16,30 @@ type text struct {
 // corpus holds the texts of one call to Infer.
 type corpus struct {
 	rows      []*text
-	seen      map[string]*text
-	truncated int // rows
+	distinct  []*text // with the later windows
+	truncated int     // rows
 }
 
-// add appends rows, and returns the texts among them that are new.
-func (c *corpus) add(encodings []encoding) (added []*text) {
+func newCorpus(encodings []encoding) *corpus {
+	c, seen := &corpus{}, map[string]*text{}
 	var key []byte
 	for _, encoded := range encodings {
 		if encoded.truncated {
 			c.truncated++
 		}
 		key = encoded.appendKey(key[:0])
-		t := c.seen[string(key)]
+		t := seen[string(key)]
 		if t == nil {
 			t = &text{encoding: encoded, row: len(c.rows)}
-			c.seen[string(key)] = t
+			seen[string(key)] = t
 			for _, window := range encoded.later {
 				t.windows = append(t.windows, &text{encoding: window, row: t.row})
 			}
-			added = append(append(added, t), t.windows...)
+			c.distinct = append(append(c.distinct, t), t.windows...)
 		}
 		c.rows = append(c.rows, t)
 	}
-	return added
+	return c
 }
 
 func (c *corpus) inRowOrder(valuesOf func(*text) []float64) (values []float64) {

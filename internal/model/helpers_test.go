@@ -106,10 +106,8 @@ func plainPasses(t testing.TB, m *Model, rows [][]string) (b batch) {
 	t.Helper()
 	all, err := m.run(t.Context(), rows, Options{})
 	check(t, err)
-	for row, text := range all.rows {
-		if text.row == row {
-			b = append(b, pass{text: text})
-		}
+	for _, text := range all.distinct {
+		b = append(b, pass{text: text})
 	}
 	return b
 }

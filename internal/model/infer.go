@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -63,7 +62,8 @@ func (o Options) check() error {
 }
 
 // Infer classifies rows of one text or two, or with a tagger labels rows of words, on
-// all of the runtime's threads. Rows with the same tokens are computed once.
+// all of the runtime's threads. Rows with the same tokens are computed once. It tokenizes
+// before it computes, so callers keep a device busy by making a second call meanwhile.
 func (m *Model) Infer(ctx context.Context, rows [][]string, opts Options) (*Output, error) {
 	if err := cmp.Or(opts.check(), m.info.Refuses(opts)); err != nil {
 		return nil, err
@@ -94,11 +94,7 @@ func (m *Model) Infer(ctx context.Context, rows [][]string, opts Options) (*Outp
 	return out, nil
 }
 
-// rowsAtOnce is enough to fill the batches of most lengths, and is tokenized in a blink.
-const rowsAtOnce = 2048
-
-// run returns the rows' texts with all that opts asks filled in. It tokenizes the next
-// rows while the last batches compute.
+// run returns the rows' texts with all that opts asks filled in.
 func (m *Model) run(ctx context.Context, rows [][]string, opts Options) (*corpus, error) {
 	maxLength := cmp.Or(opts.MaxLength, m.info.MaxLength)
 	if maxLength > m.info.MaxLength {
@@ -109,27 +105,25 @@ func (m *Model) run(ctx context.Context, rows [][]string, opts Options) (*corpus
 	if d := opts.Dropout; d != nil {
 		samples, masks = d.Samples, graph.NewMasks(d.Rate, d.Seed)
 	}
-	all := &corpus{seen: map[string]*text{}}
+	encodings, err := m.encodeRows(ctx, rows, maxLength)
+	if err != nil {
+		return nil, err
+	}
+	all := newCorpus(encodings)
 	group, running := errgroup.WithContext(ctx)
 	// Beside the calls that compute, a GPU needs some batches being made ready.
 	group.SetLimit(min(m.runtime.Threads(), 4*m.runtime.Calls()))
-	for next := range slices.Chunk(rows, rowsAtOnce) {
-		encodings, err := m.encodeRows(running, next, len(all.rows), maxLength)
-		if err != nil {
-			return nil, cmp.Or(group.Wait(), err)
+	for _, b := range m.planBatches(passesOver(all.distinct, samples)) {
+		if running.Err() != nil {
+			break
 		}
-		for _, b := range m.planBatches(passesOver(all.add(encodings), samples)) {
-			if running.Err() != nil {
-				break
-			}
-			group.Go(func() error { return m.runBatch(running, b, masks, opts) })
-		}
+		group.Go(func() error { return m.runBatch(running, b, masks, opts) })
 	}
 	return all, cmp.Or(group.Wait(), ctx.Err())
 }
 
-// encodeRows tokenizes on all threads. Errors number the rows from before+1, and name the first bad one.
-func (m *Model) encodeRows(ctx context.Context, rows [][]string, before, maxLength int) ([]encoding, error) {
+// encodeRows tokenizes on all threads. An error names the first bad row.
+func (m *Model) encodeRows(ctx context.Context, rows [][]string, maxLength int) ([]encoding, error) {
 	encodings, failures := make([]encoding, len(rows)), make([]error, len(rows))
 	var taken atomic.Int64
 	var workers sync.WaitGroup
@@ -143,7 +137,7 @@ func (m *Model) encodeRows(ctx context.Context, rows [][]string, before, maxLeng
 	workers.Wait()
 	for i, err := range failures {
 		if err != nil {
-			return nil, fmt.Errorf("row %d: %w", before+i+1, err)
+			return nil, fmt.Errorf("row %d: %w", i+1, err)
 		}
 	}
 	return encodings, ctx.Err()

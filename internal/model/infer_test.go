@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -192,11 +192,40 @@ func TestInferRefusesPairsWithOneTokenType(t *testing.T) {
 	checkError(t, err, "row 2", "type_vocab_size")
 }
 
-func TestRowsBeyondThoseTokenizedAtOnce(t *testing.T) {
-	m, few := load(t, modeltest.Dir(t, "bert"), 3), randomRows(30, 6)
-	rows := append(slices.Repeat(few[:8], rowsAtOnce/8), few...)
-	got := infer(t, m, rows, Options{})
-	checkClose(t, got.Logits[rowsAtOnce*got.Classes:], infer(t, m, few, Options{}).Logits, 0)
-	_, err := m.Infer(t.Context(), append(rows, nil, nil), Options{})
-	checkError(t, err, fmt.Sprintf("row %d: there are 0 texts", len(rows)+1))
+func TestAnErrorNamesTheFirstBadRow(t *testing.T) {
+	_, err := load(t, modeltest.Dir(t, "bert"), 3).Infer(t.Context(), append(randomRows(30, 6), nil, nil, nil), Options{})
+	checkError(t, err, "row 31: there are 0 texts")
+}
+
+// Rows of 1,024 floats are spaced out for the cache's sake. Here the feed-forward blocks are
+// widened to that with units that do nothing, so the logits must stay those of transformers.
+func TestSpacedRowsGiveTheSameLogits(t *testing.T) {
+	const inner, width = 1024, 16
+	dir := modeltest.Dir(t, "bert")
+	path := filepath.Join(dir, weightsFile)
+	free := len(readFile(t, path)) - 8 - int(binary.LittleEndian.Uint64(readFile(t, path)))
+	var grown []byte
+	editWeights(t, dir, 0, func(tensors map[string]*tensorEntry, data []byte) {
+		for name, tensor := range tensors {
+			old := data[tensor.Offsets[0]:tensor.Offsets[1]]
+			rows := 1
+			switch {
+			case strings.Contains(name, "intermediate.dense"):
+				old = append(make([]byte, len(old)/tensor.Shape[0]*(inner-tensor.Shape[0])), old...)
+				tensor.Shape[0] = inner
+			case strings.HasSuffix(name, "output.dense.weight") && !strings.Contains(name, "attention"):
+				rows, tensor.Shape[1] = width, inner
+			default:
+				continue
+			}
+			start := free + len(grown)
+			for row := range slices.Chunk(old, len(old)/rows) {
+				grown = append(append(grown, make([]byte, max(0, 4*inner-len(row)))...), row...)
+			}
+			tensor.Offsets = [2]int{start, free + len(grown)}
+		}
+	})
+	writeFile(t, path, append(readFile(t, path), grown...))
+	setKey(t, filepath.Join(dir, configFile), "intermediate_size", inner)
+	checkRuns(t, load(t, dir, 2), readExpected(t, "testdata/bert.json"))
 }

@@ -74,9 +74,10 @@ type Model struct {
 	ceiling   ceiling
 	memory    sync.RWMutex // read-held by each running batch
 
-	gradientRoom  *semaphore.Weighted // in tokens
-	gradientMutex sync.Mutex
-	gradients     *ort.Session // opened on first use
+	gradientRoom    *semaphore.Weighted // in tokens
+	gradientCeiling ceiling
+	gradientMutex   sync.Mutex
+	gradients       *ort.Session // opened on first use
 }
 
 // Load checks a checkpoint as Inspect does, but for its values, and loads it. The

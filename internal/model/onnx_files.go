@@ -79,10 +79,11 @@ func findExport(dir string) Files {
 		}
 		return paths, err
 	})
-	if err != nil || !files.isExport() {
+	if err != nil || !files.IsExport() {
 		return nil
 	}
 	return files
 }
 
-func (f Files) isExport() bool { return f.export() != "" && f[configFile] != "" }
+// IsExport reports whether the files are those of the user's own ONNX graph.
+func (f Files) IsExport() bool { return f.export() != "" && f[configFile] != "" }

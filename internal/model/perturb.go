@@ -57,7 +57,7 @@ func (m *Model) perturb(ctx context.Context, b batch, p *Perturbation) error {
 		return err
 	}
 	var shift []float32
-	return m.inParts(passes, batchBudget(cpuTokensAtOnce, m.runtime.Threads(), m.runtime.IsCUDA()), func(part batch) error {
+	return m.inParts(passes, batchBudget(cpuTokensAtOnce, m.runtime.Threads(), m.runtime.IsCUDA()), &m.ceiling, func(part batch) error {
 		shift = shift[:0]
 		for _, moved := range part {
 			for _, sign := range signs[moved.text] {
@@ -82,8 +82,12 @@ func (m *Model) signs(ctx context.Context, b batch, temperature float64) (map[*t
 		// A product with one row rounds otherwise than with more, so these always run alone.
 		budget = 1
 	}
+	// Smaller batches are no cure for a graph that does not load.
+	if _, err := m.gradientSession(); err != nil {
+		return nil, fmt.Errorf("ODIN's gradient needs a second copy of the weights on %s: %w", m.runtime.Device(), err)
+	}
 	signs := map[*text][]float32{}
-	return signs, m.inParts(b, budget, func(part batch) error {
+	return signs, m.inParts(b, budget, &m.gradientCeiling, func(part batch) error {
 		gradient, err := m.gradient(ctx, part, temperature)
 		if err != nil {
 			return err

@@ -21,9 +21,6 @@ import (
 // checkpointsAtOnce lets the questions to the Hub about a sweep's models take the time of one.
 const checkpointsAtOnce = 8
 
-// converting keeps two models with the same weights from replacing each other's converted copy.
-var converting sync.Mutex
-
 // checkpoint is a model's files, checked and hashed.
 type checkpoint struct {
 	info    model.Info
@@ -59,9 +56,7 @@ func findModelFiles(ctx context.Context, from string, notify func(string)) (foun
 		found.Files, err = model.FindFiles(from)
 	}
 	if err == nil {
-		converting.Lock()
 		found.Files, found.convertedFrom, err = convert.Weights(ctx, found.Files, notify)
-		converting.Unlock()
 	}
 	if err != nil {
 		return found, fault.Input(errors.Join(err, ctx.Err()))

@@ -10,7 +10,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/calgrid/calgrid/internal/blob"
@@ -69,13 +71,26 @@ func (s *source) cached(ctx context.Context, announce func(path string)) (string
 		return "", fmt.Errorf(remedy, err)
 	}
 	path := filepath.Join(cache, "calgrid", "models", blob.Sum(key)+".safetensors")
-	if stat, err := os.Stat(path); err == nil && stat.Size() == size {
+	exists := func() bool {
+		stat, err := os.Stat(path)
+		return err == nil && stat.Size() == size
+	}
+	if exists() {
 		return path, s.checkUnchanged()
 	}
-	announce(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return "", fmt.Errorf(remedy, err)
 	}
+	// A second copy would replace the first while its process reads it. Where the file system
+	// has no locks, that risk is better than no copy.
+	lock := flock.New(filepath.Dir(path) + ".lock")
+	if locked, _ := lock.TryLockContext(ctx, 50*time.Millisecond); locked {
+		defer lock.Unlock() //nolint:errcheck // the lock also ends with the process
+	}
+	if exists() {
+		return path, s.checkUnchanged()
+	}
+	announce(path)
 	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
 	if err != nil {
 		return "", fmt.Errorf(remedy, err)

@@ -10,7 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/convert"
@@ -194,5 +198,26 @@ func TestOneKindOfWeightsIsWanted(t *testing.T) {
 		if got := model.Wanted(append(slices.Concat(kinds[i:]...), others...)); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
+	}
+}
+
+func TestTwoConversionsAtOnceWriteOneCopy(t *testing.T) {
+	dir := checkpoint(t, "zip")
+	var written atomic.Int32
+	var other errgroup.Group
+	var convertNow func(string)
+	convertNow = func(string) {
+		if written.Add(1) == 1 {
+			other.Go(func() error {
+				_, _, err := stage.FindModel(t.Context(), dir, convertNow)
+				return err
+			})
+			time.Sleep(100 * time.Millisecond) // for the other to find that there is no copy yet
+		}
+	}
+	_, _, err := stage.FindModel(t.Context(), dir, convertNow)
+	check(t, errors.Join(err, other.Wait()))
+	if written.Load() != 1 {
+		t.Errorf("the copy was written %d times", written.Load())
 	}
 }
