@@ -7,9 +7,10 @@ import (
 	"slices"
 )
 
-// levels is the largest quantised weight. It is 64 and not 127, since x86 processors without
-// VNNI add pairs of products in 16 bits: 2·255·64 fits, and more would be clipped there alone.
-const levels = 64
+// levels bounds a quantised weight and, before rounding, the sum of each pair of neighbours.
+// x86 processors without VNNI add the products of a pair in 16 bits: 255·128 fits, and more
+// would be clipped there alone. Halving the range would serve too, but double the error.
+const levels = 127
 
 // Matrix is a quantised layer: weight[out][in] ≈ Values[in][out] · Scales[out].
 type Matrix struct {
@@ -42,9 +43,17 @@ func Weights(weights, gains []float32) Matrix {
 }
 
 func roundRow(rounded []byte, row, gains []float32) (scale float32) {
-	var largest uint32 // floats without their sign are ordered as their bits are
+	// Floats without their sign are ordered as their bits are.
+	size := func(v float32) uint32 { return math.Float32bits(v) &^ (1 << 31) }
+	var largest uint32
+	var previous float32
 	for i, w := range row {
-		largest = max(largest, math.Float32bits(w*gains[i])&^(1<<31))
+		w = float32(w * gains[i])
+		largest = max(largest, size(w))
+		if i%2 == 1 {
+			largest = max(largest, size(previous+w))
+		}
+		previous = w
 	}
 	// The floor serves a row of zeros.
 	scale = max(math.Float32frombits(largest), 1e-20) / levels

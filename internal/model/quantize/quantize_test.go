@@ -21,16 +21,16 @@ func TestWeightsAreRoundedToTheNearestLevel(t *testing.T) {
 		for in := range inputs {
 			level := float64(int8(m.Values[in*outputs+out]))
 			largest = max(largest, math.Abs(level))
+			if in%2 == 1 {
+				largest = max(largest, math.Abs(level+float64(int8(m.Values[(in-1)*outputs+out]))))
+			}
 			if want := float64(weights[out*inputs+in] * gains[in] / scale); !(math.Abs(level-want) <= 0.5001) {
 				t.Errorf("weight %d of row %d is at level %g, want the nearest to %g", in, out, level, want)
 			}
 		}
-		if out > 0 && largest != levels {
-			t.Errorf("row %d reaches level %g, want %d", out, largest, levels)
+		if largest*math.MaxUint8 > math.MaxInt16 || (out > 0 && largest < levels-1) {
+			t.Errorf("a weight or pair of row %d reaches level %g, want the most whose products fit 16 bits", out, largest)
 		}
-	}
-	if 2*math.MaxUint8*levels > math.MaxInt16 {
-		t.Error("a pair of products can overflow 16 bits")
 	}
 }
 
