@@ -82,7 +82,8 @@ def fit_ensemble(logits: Floats, labels: Labels) -> tuple[float, Floats]:
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-14,
     ).x
-    return temperature, weights
+    # At chance, a weight that rounding leaves beside 0 would decide every prediction.
+    return temperature, np.where(weights < 1e-9, 0, weights)
 
 
 def entropy_shift(clean: Floats, noisy: Floats) -> float:
