@@ -18,7 +18,7 @@ func checkPrecision(runtime *ort.Runtime, precision string) error {
 	if slices.Contains(offered, precision) {
 		return nil
 	}
-	other := "cuda:0"
+	other := "cuda:0 on a machine with a GPU"
 	if runtime.IsCUDA() {
 		other = "cpu"
 	}

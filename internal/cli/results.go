@@ -53,7 +53,7 @@ type resultFlags struct {
 
 func (f *resultFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.out, "out", "", "`folder` for the results (default results/NAME)")
-	cmd.Flags().BoolVar(&f.logits, "logits", false, "also write the logits of every set")
+	cmd.Flags().BoolVar(&f.logits, "logits", false, "also write the logits of clean validation and of each test set")
 	addFormatFlag(cmd, &f.format)
 }
 

@@ -105,6 +105,9 @@ func matchLabels(outputs, given []string, firsts []Row) (*LabelMap, error) {
 			return nil, fmt.Errorf("%s:%d: the label %s is not in `labels`; the data has %s and `labels` has %s; correct the row, or list the data's label for each model output, in order",
 				unknown[0].File, unknown[0].Line, excerpt(unknown[0].Label), dataLabels(firsts), list(given))
 		}
+		if reorders(given, outputs) {
+			m.warning = fmt.Sprintf("`labels` has the model's own names, %s, in another order; leave it out, unless the model's names are wrong", list(outputs))
+		}
 		return m, nil
 	}
 
@@ -131,6 +134,18 @@ func matchLabels(outputs, given []string, firsts []Row) (*LabelMap, error) {
 	}
 	return nil, fmt.Errorf("%s:%d: the label %s matches none of the model's %d outputs; the data has %s and the model has %s; correct the row, or set `labels` to the data's label for each model output, in order",
 		first.File, first.Line, excerpt(first.Label), len(outputs), dataLabels(firsts), list(outputs))
+}
+
+// reorders reports whether given holds the names of outputs, but not in their order.
+func reorders(given, outputs []string) bool {
+	folded := func(names []string) (lower []string) {
+		for _, name := range names {
+			lower = append(lower, strings.ToLower(cleanLabel(name)))
+		}
+		return lower
+	}
+	given, outputs = folded(given), folded(outputs)
+	return !slices.Equal(given, outputs) && slices.Equal(slices.Sorted(slices.Values(given)), slices.Sorted(slices.Values(outputs)))
 }
 
 func checkGiven(outputs, given []string) error {

@@ -77,3 +77,12 @@ func TestMatchLabelsErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestLabelsThatReorderTheModelsNamesWarn(t *testing.T) {
+	for given, want := range map[string]bool{"pos neg": true, "neg pos": false, "pos neg2": false} {
+		m, err := MatchLabels([]string{"NEG", "POS"}, strings.Fields(given), labelledSplits("pos")...)
+		if err != nil || strings.Contains(m.Warning(), "another order") != want {
+			t.Errorf("%q: got %+v and error %v, want a warning: %v", given, m, err, want)
+		}
+	}
+}

@@ -53,6 +53,7 @@ func (p *Plan) addNoisedVal(m *modelPlan, setting, noise string, chain []float64
 
 // addCalibrators names the classes and the model in each fit that has a result.
 func (o *Outcome) addCalibrators(m *modelPlan, r *results) {
+	rows := calib.MinShiftRows
 	for _, key := range m.calibrators {
 		if key == (Key{}) {
 			continue
@@ -62,6 +63,7 @@ func (o *Outcome) addCalibrators(m *modelPlan, r *results) {
 			continue
 		}
 		fitted := result.Fitted
+		rows = min(rows, fitted.Clean.Rows)
 		fitted.Classes, fitted.Model = m.model.Classes, m.id
 		encoded, err := json.Marshal(fitted)
 		if err != nil {
@@ -69,5 +71,8 @@ func (o *Outcome) addCalibrators(m *modelPlan, r *results) {
 			continue
 		}
 		o.Calibrators = append(o.Calibrators, SavedCalibrator{m.task.Name, m.model.Name, fitted.Method, encoded})
+	}
+	if rows < calib.MinShiftRows {
+		o.warnf(m, "the calibrators are fitted on %d validation rows: use at least %d before you compare or deploy them", rows, calib.MinShiftRows)
 	}
 }

@@ -122,7 +122,7 @@ func namedLayout(names []string, isText func(column int) bool, in *input) (layou
 		}
 	}
 	if len(l.scores) == 0 {
-		return l, errors.New("the header names no column of scores; call them logit_0, logit_1, …")
+		return l, errors.New("the header names no column of scores; call them logit_0, logit_1, …, or if this is a file of texts, give it to `calgrid predict` first")
 	}
 	if unused != nil {
 		in.warnf("left out the columns %s; if any holds scores, call those logit_CLASS", strings.Join(unused, ", "))

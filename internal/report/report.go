@@ -9,6 +9,8 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/calgrid/calgrid/internal/grid"
 	"github.com/calgrid/calgrid/internal/predictions"
@@ -17,6 +19,8 @@ import (
 
 // incompleteFolder takes results with gaps when the folder above it holds complete ones.
 const incompleteFolder = "incomplete"
+
+const logitsFolder = "logits"
 
 // Write puts the results in dir, and returns the folder that it used. That is a subfolder
 // if the run has gaps and dir holds a complete run, which is then left as it is. Write adds
@@ -35,6 +39,9 @@ func Write(ctx context.Context, dir string, run *facts.Run) (string, error) {
 	}
 	if err := folder.commit(); err != nil {
 		return dir, fmt.Errorf("writing the results to %s: %w", dir, err)
+	}
+	if run.Logits == nil && slices.ContainsFunc(folder.earlier, func(name string) bool { return strings.HasPrefix(name, logitsFolder+"/") }) {
+		run.Warnings = append(run.Warnings, "removed the earlier run's logits files: pass --logits to write this run's")
 	}
 	if run.Complete {
 		return dir, removeRun(filepath.Join(dir, incompleteFolder))
@@ -73,7 +80,7 @@ func addLogits(ctx context.Context, folder *folder, run *facts.Run) error {
 		} else if err != nil {
 			return err
 		}
-		name := path.Join("logits", facts.PathName(file.Task), facts.PathName(file.Model), facts.PathName(file.Name)+".csv")
+		name := path.Join(logitsFolder, facts.PathName(file.Task), facts.PathName(file.Model), facts.PathName(file.Name)+".csv")
 		err = folder.add(name, func(w io.Writer) error {
 			return errors.Join(predictions.WriteHeader(w, set.Logits.Classes), predictions.WriteRows(w, set.Logits, set.Labels))
 		})

@@ -139,7 +139,8 @@ func writeSummaryText(w io.Writer, sweep *jobs.Sweep, outcome *grid.Outcome) err
 	if len(sweep.Noises) > 0 && slices.Max(sweep.Intensities) > 0 {
 		over = "over " + DescribeGrid(sweep)
 	}
-	heading := fmt.Sprintf("Mean expected calibration error (ECE) %s. Lower is better; * marks the best.", over)
+	heading := fmt.Sprintf("Mean expected calibration error (ECE) %s. Lower is better; * marks the best.\n"+
+		"sd is over seeds, T is the mean temperature, and the last column is a paired test against ts.", over)
 	if slices.ContainsFunc(sweep.Methods, facts.IsReference) {
 		heading += "\n" + facts.ReferenceNote
 	}

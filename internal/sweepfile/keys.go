@@ -11,6 +11,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/dataset"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/suggest"
 	"github.com/calgrid/calgrid/jobs"
 	"github.com/calgrid/calgrid/noise"
 )
@@ -24,6 +25,23 @@ var (
 	defaultMethods     = []string{grid.Base, grid.MCD, grid.TS, grid.ETS, grid.TransferEntropy, grid.TransferMMD}
 	defaultDetectors   = []string{grid.MSP, grid.ODIN}
 )
+
+var (
+	taskKeys  = []string{"name", "val", "test", "text", "join", "label", "labels", "limit", "models", "ood"}
+	modelKeys = []string{"name", "from", "max_length", "group", "labels"}
+)
+
+// remedyForKey says what to do about a key that is not among known.
+func remedyForKey(name string, known []string) string {
+	switch {
+	case !slices.Contains(known, "tasks"): // only at the top level is the place certain
+	case slices.Contains(taskKeys, name):
+		return "it belongs to a task, so indent it as the task's \"test\""
+	case slices.Contains(modelKeys, name):
+		return "it belongs to a model, so indent it as the model's \"from\""
+	}
+	return suggest.Remedy(name, known)
+}
 
 // Noises lists the values of "noises".
 func Noises() []string {
@@ -82,6 +100,9 @@ func readGrid(top mapping) jobs.Sweep {
 	if len(sweep.Seeds) == 0 {
 		top.get("seeds").failf("list at least one seed, such as [1]")
 	}
+	if seeds := top.get("seeds"); seeds.isLone() && len(sweep.Seeds) == 1 && sweep.Seeds[0] > 1 {
+		seeds.failf("this could be a seed or a count: write [%d] for that seed, or list each, as in [1, 2, 3]", sweep.Seeds[0])
+	}
 	if len(sweep.Intensities) == 0 && len(sweep.Noises) > 0 {
 		top.get("intensities").failf("list at least one intensity, or set \"noises: []\" for clean text only")
 	}
@@ -89,7 +110,7 @@ func readGrid(top mapping) jobs.Sweep {
 }
 
 func readTask(entry value, taken map[string]bool) Task {
-	keys := entry.mapping("name", "val", "test", "text", "join", "label", "labels", "limit", "models", "ood")
+	keys := entry.mapping(taskKeys...)
 	task := Task{Data: readData(keys), Limit: int(keys.get("limit").integer(0, 1, math.MaxInt32))}
 	task.Name = keys.get("name").name(task.defaultName(), taken)
 	takenByModels := map[string]bool{}
@@ -135,7 +156,7 @@ func (d Data) defaultName() string {
 }
 
 func readModel(entry value, taken map[string]bool) Model {
-	keys := entry.mapping("name", "from", "max_length", "group", "labels")
+	keys := entry.mapping(modelKeys...)
 	model := Model{
 		Place:          entry.place,
 		From:           keys.get("from").path(),

@@ -114,7 +114,7 @@ func TestSchemaAndParserAgreeAtTheEdges(t *testing.T) {
 		},
 		false: {
 			"name: x", "tasks: []", "tasks: {test: a}", "tasks: {test: a, models: {name: m}}", oneTask + "zzz: 1", oneTask + "name: =1",
-			oneTask + "bins: 0", oneTask + "bins: 10001", oneTask + "seeds: []", oneTask + "seeds: [1, 1]", oneTask + "seeds: -1",
+			oneTask + "bins: 0", oneTask + "bins: 10001", oneTask + "seeds: []", oneTask + "seeds: [1, 1]", oneTask + "seeds: -1", oneTask + "seeds: 5",
 			oneTask + "intensities: 1.1", oneTask + "noises: zzz", oneTask + "mcd: {rate: 1}", oneTask + "mcd: {samples: 1001}",
 			oneTask + "odin: {epsilons: 1001}", oneTask + "odin: {temperatures: 0}", oneTask + "odin: {epsilons: []}",
 			task("val: a"), task("test: []"), task("test: a, limit: 0"), task("test: {hub: o/n}"), task("test: {hub: n, split: s}"),

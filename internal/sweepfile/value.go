@@ -88,7 +88,7 @@ func (m mapping) collect(source value, keys []string) {
 		case pair[0].Tag == "!!merge":
 			merged = append(merged, entry.list()...)
 		case !slices.Contains(keys, name):
-			entry.failf("unknown key %q: %s", name, suggest.Remedy(name, keys))
+			entry.failf("unknown key %q: %s", name, remedyForKey(name, keys))
 		case lineOf[name] > 0:
 			entry.failf("this key is also on line %d: keep one", lineOf[name])
 		case !taken:
@@ -108,12 +108,14 @@ func (m mapping) get(key string) value {
 	return value{m.decoder, nil, Place{m.file, m.place.Line, m.keyOf(key)}, false}
 }
 
+func (v value) isLone() bool { return v.present() && v.node.Kind != yaml.SequenceNode }
+
 // list takes a lone value for a list of one.
 func (v value) list() []value {
 	if !v.present() {
 		return nil
 	}
-	if v.node.Kind != yaml.SequenceNode {
+	if v.isLone() {
 		return []value{v}
 	}
 	items := make([]value, len(v.node.Content))

@@ -166,7 +166,7 @@ func gainPoint(best, ts jobs.SummaryRow, m *model) point {
 		if l.count == 1 {
 			where = ":"
 		}
-		gain.Support += fmt.Sprintf(" Its ECE is higher than that of ts at %d of %d noise settings%s %s (%s).", l.count, l.settings, where, noiseLevel(l.worst.Noise, l.worst.Intensity), signed(&l.worstBy))
+		gain.Support += fmt.Sprintf(" Its ECE is higher than that of ts at %d of %d settings%s %s (%s).", l.count, l.settings, where, noiseLevel(l.worst.Noise, l.worst.Intensity), signed(&l.worstBy))
 	}
 	return gain
 }

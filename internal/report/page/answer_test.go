@@ -26,7 +26,7 @@ func TestTheAnswerClaimsOnlyWhatTheIntervalsSupport(t *testing.T) {
 		want, absent string
 	}{
 		{block{ts, row("ets", 0.06, 0.01)}, "It beats ts. Its ECE is 0.0400 (40%) below the 0.1000 of ts, and the paired interval of the difference, −0.0500 to −0.0300, supports that", "cannot tell"},
-		{block{ts, row("ets", 0.06, 0.01)}, "higher than that of ts at 1 of 2 noise settings: clean text (+0.0100)", "Worse than"},
+		{block{ts, row("ets", 0.06, 0.01)}, "higher than that of ts at 1 of 2 settings: clean text (+0.0100)", "Worse than"},
 		{block{ts, row("ets", 0.06, 0.05)}, "may be chance", "beats"},
 		{block{ts, row("ets", 0.025, 0.025)}, "cannot tell ets from such a model", "chance"},
 		{block{ts, row("ets", 0.025, 0.01)}, "The noise floor is 0.0200", "cannot tell"},
