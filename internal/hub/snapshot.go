@@ -52,14 +52,12 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 		return s.fromCache(offlineError{})
 	}
 	// A commit never changes, so the Hub has nothing to add to a whole copy of one.
-	if known, ok := s.repo.loadListing(s.ref.revision()); ok {
-		if files, missing, err := s.choose(known); err == nil && len(missing) == 0 {
-			return files, nil
-		}
+	if files, whole := s.knownWhole(s.ref.revision()); whole {
+		return files, nil
 	}
 	wait := s.askTimeout
 	asking := ctx
-	if s.isKnownWhole() {
+	if _, whole := s.knownWhole(s.repo.commitOf(s.ref.revision())); whole {
 		wait = s.updateTimeout
 		var cancel context.CancelFunc
 		asking, cancel = context.WithTimeout(ctx, wait)
@@ -87,15 +85,15 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 	return files, cacheErr
 }
 
-// isKnownWhole reports whether the cache has every chosen file of the Hub's own listing. A copy
-// that Python made has no listing, and may lack a file that would change the model's digest.
-func (s snapshotRequest) isKnownWhole() bool {
-	known, ok := s.repo.loadListing(s.repo.commitOf(s.ref.revision()))
+// knownWhole returns a commit's chosen files, and whether the Hub's own listing shows them all
+// cached. A copy that Python made has no listing, and may lack a file that would change the model's digest.
+func (s snapshotRequest) knownWhole(commit string) (files map[string]string, whole bool) {
+	known, ok := s.repo.loadListing(commit)
 	if !ok {
-		return false
+		return nil, false
 	}
-	_, missing, err := s.choose(known)
-	return err == nil && len(missing) == 0
+	files, missing, err := s.choose(known)
+	return files, err == nil && len(missing) == 0
 }
 
 // fromCache returns a whole cached snapshot, or an error that wraps cause.
