@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +20,7 @@ import (
 	"github.com/calgrid/calgrid/internal/cli"
 	"github.com/calgrid/calgrid/internal/model/modeltest"
 	"github.com/calgrid/calgrid/internal/model/ort/orttest"
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 // TestMain puts a "calgrid" on the PATH.
@@ -75,13 +74,8 @@ func (s *site) address(host, written string) string {
 		s.t.Fatalf("%s names %s, but the hosts are %v", host, written, s.hosts)
 	}
 	key := name + ":" + port
-	// Outgoing connections take higher ports than these, so they cannot take one before its owner starts.
-	for s.addresses[key] == "" {
-		l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 20000+rand.IntN(10000)))
-		if err == nil {
-			s.addresses[key] = l.Addr().String()
-			_ = l.Close()
-		}
+	if s.addresses[key] == "" {
+		s.addresses[key] = testenv.FreeAddress(s.t)
 	}
 	return s.addresses[key]
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/internal/trust"
 	"github.com/calgrid/calgrid/internal/wire"
 )
@@ -50,7 +50,7 @@ func (n *scriptedNode) kill() { _, _ = n.server.Close(), n.mux.Close() }
 func startScripted(t *testing.T, size int, serve http.HandlerFunc) *scriptedCluster {
 	s := &scriptedCluster{secret: trust.NewSecret(), serve: serve}
 	for range size {
-		port := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+		port := testenv.Listen(t)
 		n := &scriptedNode{address: port.Addr().String()}
 		n.cluster.Store("first")
 		hang := func() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 func TestWipedCoordinatorCannotVoteAndReplacesItself(t *testing.T) {
@@ -64,7 +65,7 @@ func TestWipedFounderFoundsAnotherClusterThatNobodyFollows(t *testing.T) {
 func TestJoinerThatCannotCatchUpGetsNoVote(t *testing.T) {
 	r := newRig(t, 1)
 	founder, hidden, stuck := r.machines[0], r.add(), r.add()
-	hidden.advertise = freeAddress()
+	hidden.advertise = testenv.FreeAddress(t)
 	hidden.start(founder)
 	r.untilUnready(hidden, "the leader cannot reach", "--advertise")
 
@@ -136,13 +137,13 @@ func TestMembersReturnAtNewAddresses(t *testing.T) {
 	id := r.submit("kept", r.machines...)
 	one := r.machines[2]
 	one.stop()
-	one.listen = freeAddress()
+	one.listen = testenv.FreeAddress(t)
 	one.start()
 	r.settle(r.machines...)
 
 	for _, m := range r.machines {
 		m.crash()
-		m.listen = freeAddress()
+		m.listen = testenv.FreeAddress(t)
 	}
 	for _, m := range r.machines {
 		m.start(r.machines...)

@@ -52,22 +52,8 @@ func newRig(t testing.TB, size int) *rig {
 	return r
 }
 
-var nextLoopback atomic.Uint32
-
-// freeAddress returns one that stays free while its machine is stopped, because
-// the port is below those that the system hands out.
-func freeAddress() string {
-	for {
-		address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 20000 + syscall.Getpid()%100*100 + int(nextLoopback.Add(1))}
-		if listener, err := net.ListenTCP("tcp", address); err == nil {
-			check(listener.Close())
-			return address.String()
-		}
-	}
-}
-
 func (r *rig) add() *machine {
-	m := &machine{rig: r, listen: freeAddress()}
+	m := &machine{rig: r, listen: testenv.FreeAddress(r)}
 	m.wipe()
 	r.machines = append(r.machines, m)
 	return m

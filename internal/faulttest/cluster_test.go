@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,12 +14,10 @@ import (
 
 	"github.com/calgrid/calgrid/internal/client"
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/internal/trust"
 	"github.com/calgrid/calgrid/internal/wire"
 )
-
-// loopback is not 127.0.0.1, whose ports any outgoing connection may take while a node restarts.
-const loopback = "127.0.0.2"
 
 // cluster is three coordinators and their workers.
 type cluster struct {
@@ -66,20 +63,13 @@ func (l *lab) parse(text string) trust.Token {
 	return token
 }
 
-func (l *lab) freeAddress() string {
-	listener, err := net.Listen("tcp", loopback+":0")
-	check(l.t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func (c *cluster) newNode(name string) *node {
 	n := &node{process: c.newProcess(name, c.secret)}
 	if c.network != nil {
 		c.network.house(n.process)
 		n.address, n.metrics = n.host+":7400", n.host+":7401"
 	} else {
-		n.address, n.metrics = c.freeAddress(), c.freeAddress()
+		n.address, n.metrics = testenv.FreeAddress(c.t), testenv.FreeAddress(c.t)
 	}
 	n.args = []string{"coordinator", "--state", n.state, "--listen", n.address, "--metrics-listen", n.metrics}
 	return n

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/calgrid/calgrid/internal/link"
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 // sweep writes the nth sweep, and returns its file and the folder of a local run's results.
@@ -179,7 +180,7 @@ func TestRunThatOthersJoin(t *testing.T) {
 	c := &cluster{lab: l, servers: "@" + l.path("addresses")}
 	run := l.newProcess("run", l.secret)
 	run.args = []string{
-		"run", l.path(file), "--state", run.state, "--listen", l.freeAddress(), "--no-worker",
+		"run", l.path(file), "--state", run.state, "--listen", testenv.FreeAddress(l.t), "--no-worker",
 		"--address-file", l.path("addresses"), "--logits", "--out", l.path("out"),
 	}
 	run.start()

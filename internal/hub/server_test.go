@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 const weightsName = "model.safetensors"
@@ -74,7 +76,7 @@ func newTestHub(t *testing.T) *testHub {
 }
 
 func (h *testHub) start(t *testing.T, handler http.HandlerFunc) *httptest.Server {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return testenv.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.requests = append(h.requests, r)
@@ -82,8 +84,6 @@ func (h *testHub) start(t *testing.T, handler http.HandlerFunc) *httptest.Server
 			handler(w, r)
 		}
 	}))
-	t.Cleanup(server.Close)
-	return server
 }
 
 func (h *testHub) serveAPI(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,6 @@
 // Package testenv finds what tests need from outside the repository. A test whose
 // need is not met skips with the reason, except in CI, where it fails. [Until] waits
-// for what happens beside a test.
+// for what happens beside a test, and [FreeAddress] gives it a port of its own.
 package testenv
 
 import (

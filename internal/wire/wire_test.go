@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/testenv"
 	"github.com/calgrid/calgrid/internal/trust"
 )
 
@@ -132,7 +133,7 @@ func TestPlainTLSGetsTheAPIWithNoRole(t *testing.T) {
 }
 
 func TestUnreachableNamesTheCause(t *testing.T) {
-	port := must(net.Listen("tcp", "127.0.0.1:0"))
+	port := testenv.Listen(t)
 	expect := func(patience time.Duration, cause string) {
 		t.Helper()
 		ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 // Converted is the branch of the Parquet files, which are named CONFIG/[partial-]SPLIT/0000.parquet.
@@ -50,9 +52,7 @@ func Start(t *testing.T, branches Branches) *Server {
 		s.send(w, r, `"not-a-checksum"`, branches[r.PathValue("branch")][r.PathValue("name")])
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusUnauthorized, "RepoNotFound") })
-	s.Server, s.storage = httptest.NewServer(mux), httptest.NewServer(mux)
-	t.Cleanup(s.storage.Close)
-	t.Cleanup(s.Close)
+	s.Server, s.storage = testenv.Serve(t, mux), testenv.Serve(t, mux)
 	t.Setenv("HF_ENDPOINT", s.URL)
 	return s
 }
