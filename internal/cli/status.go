@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,7 @@ func statusCommand() *cobra.Command {
 					}
 					status.Sweeps = []client.SweepStatus{*sweep}
 				}
-				return writeStatus(cmd.OutOrStdout(), format, status)
+				return writeStatus(cmd.Context(), cmd.OutOrStdout(), format, c, status)
 			})
 		},
 	}
@@ -39,7 +40,7 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func writeStatus(w io.Writer, format string, status *client.Status) error {
+func writeStatus(ctx context.Context, w io.Writer, format string, c *client.Client, status *client.Status) error {
 	if format == formatJSON {
 		return writeJSON(w, status)
 	}
@@ -49,6 +50,13 @@ func writeStatus(w io.Writer, format string, status *client.Status) error {
 		for _, failure := range s.Failures {
 			failures.Add(s.ID, failure.Job, failure.Error)
 		}
+	}
+	if format == formatCSV {
+		return writeTables(w, format, sweeps)
+	}
+	namesakes, err := namesakesTable(ctx, c, status.Sweeps)
+	if err != nil {
+		return err
 	}
 	workers := table.New("worker,host,device,running,slots")
 	for _, worker := range status.Workers {
@@ -61,8 +69,8 @@ func writeStatus(w io.Writer, format string, status *client.Status) error {
 		}
 	}
 	tables := []*table.Table{sweeps}
-	for _, t := range []*table.Table{failures, workers, coordinators} {
-		if format == formatTable && len(t.Rows) > 0 {
+	for _, t := range []*table.Table{namesakes, failures, workers, coordinators} {
+		if len(t.Rows) > 0 {
 			tables = append(tables, t)
 		}
 	}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/calgrid/calgrid/internal/client"
+	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/table"
+	"github.com/calgrid/calgrid/jobs"
+)
+
+// A namesake is a sweep that shares its name, as every edit of a sweep file does with the earlier ones.
+type namesake struct {
+	id   string
+	spec *jobs.Sweep
+}
+
+// namesakesTable says how the sweeps that share a name differ. No time of submission is stored to tell them by.
+func namesakesTable(ctx context.Context, c *client.Client, sweeps []client.SweepStatus) (*table.Table, error) {
+	var names []string
+	ids := map[string][]string{}
+	for _, s := range sweeps {
+		if ids[s.Name] = append(ids[s.Name], s.ID); len(ids[s.Name]) == 2 {
+			names = append(names, s.Name)
+		}
+	}
+	t := table.New("sweep,name,set apart by")
+	for _, name := range names {
+		var group []namesake
+		for _, id := range ids[name] {
+			spec, err := c.Spec(ctx, id)
+			if fault.IsInput(err) { // removed meanwhile, or stored by a later release
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			group = append(group, namesake{id, spec})
+		}
+		for i, text := range setApart(group) {
+			t.Add(group[i].id, name, text)
+		}
+	}
+	return t, nil
+}
+
+// setApart gives each sweep its values of the traits that are not the same in all.
+func setApart(group []namesake) []string {
+	if len(group) < 2 {
+		return nil
+	}
+	traits := make([][]string, len(group))
+	for i, sweep := range group {
+		traits[i] = traitsOf(sweep.spec)
+	}
+	texts := make([]string, len(group))
+	for i, own := range traits {
+		if twin := slices.IndexFunc(traits[:i], func(other []string) bool { return slices.Equal(other, own) }); twin >= 0 {
+			texts[i] = "as " + group[twin].id + ", but for its files, how they were read, or calgrid's version"
+			continue
+		}
+		var differing []string
+		for k, trait := range own {
+			if slices.ContainsFunc(traits, func(other []string) bool { return other[k] != trait }) {
+				differing = append(differing, trait)
+			}
+		}
+		if texts[i] = strings.Join(differing, "; "); texts[i] == "" {
+			texts[i] = "the first of this name"
+		}
+	}
+	return texts
+}
+
+// traitsOf words what a person would know a sweep by, which leaves out digests. Every sweep has the same keys in the same order.
+func traitsOf(s *jobs.Sweep) []string {
+	var tasks, models, groups, ood []string
+	var rows, lengths []int
+	for _, task := range s.Tasks {
+		tasks, rows = append(tasks, task.Name), append(rows, task.Test.Rows)
+		for _, model := range task.Models {
+			models, lengths = append(models, model.Name), append(lengths, model.MaxLength)
+			if model.Group != "" {
+				groups = append(groups, model.Group)
+			}
+		}
+		for _, set := range task.OOD {
+			ood = append(ood, set.Name)
+		}
+	}
+	return []string{
+		trait("tasks", tasks...), trait("test rows", rows...),
+		trait("models", models...), trait("group", groups...), trait("max_length", lengths...),
+		trait("noises", s.Noises...), trait("intensities", s.Intensities...), trait("cumulative", s.Cumulative),
+		trait("seeds", s.Seeds...), trait("methods", s.Methods...), trait("bins", s.Bins), trait("precision", s.Precision),
+		trait("mcd.rate", s.MCD.Rate), trait("mcd.samples", s.MCD.Samples),
+		trait("ood", ood...), trait("detectors", s.Detectors...),
+		trait("odin.epsilons", s.ODIN.Epsilons...), trait("odin.temperatures", s.ODIN.Temperatures...), trait("odin.gradient", s.ODIN.Gradient),
+	}
+}
+
+// trait lists each value once.
+func trait[T any](key string, values ...T) string {
+	var words []string
+	for _, value := range values {
+		if word := fmt.Sprint(value); !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	if len(words) == 0 {
+		return key + ": none"
+	}
+	return key + ": " + strings.Join(words, ", ")
+}
