@@ -3,6 +3,7 @@ package posthoc
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/calgrid/calgrid/calib"
 	"github.com/calgrid/calgrid/internal/fault"
@@ -44,6 +45,15 @@ type calibrationData struct {
 	target  calib.Logits
 	clean   *calib.Logits
 	scored  calib.Set // the target's labelled rows, if any
+
+	valSize, targetSize setSize
+	shiftedSizes        []setSize
+}
+
+// setSize is how many rows of a file are used.
+type setSize struct {
+	name string
+	rows int
 }
 
 // outcome is one method's result.
@@ -51,7 +61,8 @@ type outcome struct {
 	method   string
 	scores   jobs.Scores
 	fitted   *calib.Fitted // nil if the method cannot be saved
-	warnings []string
+	warnings []string      // but for those of too few rows, which are worded once for all methods
+	measured []setSize     // the sets that may be too small for it
 }
 
 // Run returns a row for each method, under the columns of calibration.csv that apply.
@@ -92,6 +103,7 @@ func (c Calibration) Run() (*table.Table, error) {
 		warnings = append(warnings, o.warnings...)
 	}
 	c.warnOnce(warnings)
+	c.warnOfFewRows(data, outcomes)
 	if c.Save != "" {
 		err = c.save(outcomes, data.classes)
 	}
@@ -138,9 +150,7 @@ func (c Calibration) prepare() (*calibrationData, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(set.Labels) < calib.MinShiftRows {
-			c.Warn(fmt.Sprintf("%s: a shift needs about %d rows to be measured, and this set has %d", in.Name, calib.MinShiftRows, len(set.Labels)))
-		}
+		data.shiftedSizes = append(data.shiftedSizes, setSize{in.Name, len(set.Labels)})
 		data.shifted = append(data.shifted, set)
 	}
 	for _, in := range append(shifted, val) {
@@ -167,6 +177,10 @@ func (c Calibration) prepare() (*calibrationData, error) {
 			return nil, err
 		}
 	}
+	data.valSize = setSize{val.Name, len(valSet.Labels)}
+	if data.targetSize = data.valSize; test.given() {
+		data.targetSize = setSize{test.Name, data.target.Rows()}
+	}
 	c.warnOfOrder(val.Name, valSet)
 	if data.fitter, err = calib.NewFitter(valSet); err == nil {
 		data.ts, err = data.fitter.Fit(grid.TS)
@@ -180,7 +194,9 @@ func (d *calibrationData) adapt(o *outcome) (_ calib.Calibrator, err error) {
 		if o.fitted, err = d.fitter.Fit(o.method, d.shifted...); err != nil {
 			return nil, err
 		}
-		o.warnings = o.fitted.Warnings()
+		ample := *o.fitted
+		ample.Clean.Rows = calib.MinShiftRows
+		o.addWarnings(d.valSize, o.fitted.Warnings(), ample.Warnings())
 	}
 	t := d.ts.Clean.Temperature
 	switch measure := grid.ShiftMeasure(o.method); {
@@ -198,28 +214,42 @@ func (d *calibrationData) adapt(o *outcome) (_ calib.Calibrator, err error) {
 		if o.scores.Temperature = &adapted.Temperature; adapted.HasShift {
 			o.scores.Shift = &adapted.Shift
 		}
-		o.warnings = append(o.warnings, adapted.Warnings()...)
+		ample := adapted
+		ample.Rows = calib.MinShiftRows
+		o.addWarnings(d.targetSize, adapted.Warnings(), ample.Warnings())
 		return adapted.Calibrator, err
 	}
-	if err == nil && o.method != grid.Base && o.method != grid.TS {
-		err = d.warnOfFewRows(o)
+	// A method that reads clean twins needs as many rows as one that does not.
+	if o.method != grid.Base && o.method != grid.TS {
+		o.measured = append(o.measured, d.targetSize)
 	}
 	o.scores.Temperature = new(float64(t))
 	return t, err
 }
 
-// warnOfFewRows gives a method that reads clean twins the warning of transfer-entropy, which needs as many rows.
-func (d *calibrationData) warnOfFewRows(o *outcome) error {
-	if d.target.Rows() >= calib.MinShiftRows {
-		return nil
+// addWarnings keeps the warnings that would stand with ample rows, and notes the set if its size earns another.
+func (o *outcome) addWarnings(set setSize, all, withAmpleRows []string) {
+	o.warnings = append(o.warnings, withAmpleRows...)
+	if len(all) > len(withAmpleRows) {
+		o.measured = append(o.measured, set)
 	}
-	entropy, err := d.fitter.Fit(grid.TransferEntropy)
-	if err != nil {
-		return err
+}
+
+// warnOfFewRows names, in one warning, every set that is too small to measure a shift on.
+func (c Calibration) warnOfFewRows(data *calibrationData, outcomes []outcome) {
+	var sets []setSize
+	for _, o := range outcomes {
+		sets = append(sets, o.measured...)
 	}
-	adapted, err := entropy.For(d.target)
-	o.warnings = append(o.warnings, adapted.Warnings()...)
-	return err
+	var few []string
+	for _, set := range append(sets, data.shiftedSizes...) {
+		if text := fmt.Sprintf("%s has %d", set.name, set.rows); set.rows < calib.MinShiftRows && !slices.Contains(few, text) {
+			few = append(few, text)
+		}
+	}
+	if len(few) > 0 {
+		c.Warn(fmt.Sprintf("a shift needs about %d rows to be measured, but %s; use more", calib.MinShiftRows, strings.Join(few, ", ")))
+	}
 }
 
 func (d *calibrationData) score(o *outcome, calibrator calib.Calibrator, bins int, intervals bool) error {
