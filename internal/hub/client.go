@@ -33,7 +33,7 @@ type Client struct {
 	offline  bool
 	// askTimeout bounds a request for metadata.
 	askTimeout time.Duration
-	// updateTimeout replaces it when a whole copy of a model is cached, so that a slow Hub does not hold up every rerun.
+	// updateTimeout replaces it when a whole copy is cached, so that a slow Hub does not hold up every rerun.
 	updateTimeout time.Duration
 	// misconfigured is what is wrong with the environment. It is reported on
 	// use, so that a run with only local models is not stopped by it.

@@ -55,11 +55,11 @@ func (c *Client) DataFile(ctx context.Context, file DataFile) (string, error) {
 		path = repo.file(commit, file.name)
 		return commit != "" && isFile(path)
 	}
-	fromHub := func() error {
-		if commitPattern.MatchString(revision) && fromCache() {
+	fromHub := func(cached bool) error {
+		if cached && commitPattern.MatchString(revision) {
 			return nil
 		}
-		remote, err := c.fetchData(ctx, file.ref, c.fileURL(file.ref, revision, file.name), file.name)
+		remote, err := c.fetchData(ctx, file.ref, c.fileURL(file.ref, revision, file.name), file.name, cached)
 		if status, ok := errors.AsType[statusError](err); ok && status.code == "EntryNotFound" {
 			return fmt.Errorf("the data set has no file %q: name one file, not a folder or a pattern, of those at %s/%s/tree/%s",
 				file.name, c.host(), file.ref.webPath(), url.PathEscape(revision))
@@ -75,8 +75,9 @@ func (c *Client) DataFile(ctx context.Context, file DataFile) (string, error) {
 	return path, nil
 }
 
-// hubOrCache calls fromHub, and fromCache if the Hub cannot be reached. what starts each message.
-func (c *Client) hubOrCache(ref Ref, what string, fromHub func() error, fromCache func() bool) error {
+// hubOrCache calls fromHub, telling it whether there is a cached copy, and fromCache if the Hub
+// cannot be reached. what starts each message.
+func (c *Client) hubOrCache(ref Ref, what string, fromHub func(cached bool) error, fromCache func() bool) error {
 	if c.misconfigured != nil {
 		return fmt.Errorf("%s: %w", what, c.misconfigured)
 	}
@@ -86,11 +87,11 @@ func (c *Client) hubOrCache(ref Ref, what string, fromHub func() error, fromCach
 		}
 		return fmt.Errorf("%s: not in the cache %s, and %w", what, c.cache, offlineError{})
 	}
-	switch err := fromHub(); {
+	switch err := fromHub(fromCache()); {
 	case err == nil:
 		return nil
 	case errors.Is(err, ErrUnreachable) && fromCache():
-		c.notify(fmt.Sprintf("cannot reach %s (%v): using the cached copy of %s", c.host(), err, what))
+		c.notifyCached(what, err)
 		return nil
 	default:
 		return fmt.Errorf("%s: %w", what, explainUnwritable(c.explain(ref, err)))
@@ -98,8 +99,9 @@ func (c *Client) hubOrCache(ref Ref, what string, fromHub func() error, fromCach
 }
 
 // fetchData caches the file at address as name, or if that is empty under the name that address leads to.
-func (c *Client) fetchData(ctx context.Context, ref Ref, address, name string) (remoteFile, error) {
-	file, err := c.describe(ctx, address)
+// cached is as for [askForUpdate].
+func (c *Client) fetchData(ctx context.Context, ref Ref, address, name string, cached bool) (remoteFile, error) {
+	file, err := askForUpdate(ctx, c, cached, func(ctx context.Context) (remoteFile, error) { return c.describe(ctx, address) })
 	if err != nil {
 		return file, err
 	}

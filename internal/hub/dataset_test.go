@@ -1,14 +1,19 @@
 package hub
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/calgrid/calgrid/internal/hub/hubtest"
+	"github.com/calgrid/calgrid/internal/testenv"
 )
 
 func fetchDataFile(t *testing.T, text string) (string, error) {
@@ -133,5 +138,65 @@ func TestChangedDataFileIsFetchedAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantContent(t, path, content)
+	}
+}
+
+// dataFetchers fetch, each in its own way, the one file that [startSlowHub] serves.
+var dataFetchers = map[string]func(context.Context, *Client) (string, error){
+	"file": func(ctx context.Context, c *Client) (string, error) {
+		return c.DataFile(ctx, DataFile{Ref{Repo: "owner/data", dataset: true}, "a.csv"})
+	},
+	"split": func(ctx context.Context, c *Client) (string, error) {
+		files, err := c.Split(ctx, Split{Repo: "owner/data", Name: "test"})
+		return strings.Join(files.Paths, ""), err
+	},
+}
+
+// startSlowHub serves content, and delays the requests whose method and path start with prefix.
+func startSlowHub(t *testing.T, content, prefix string, delay time.Duration) {
+	hub := hubtest.Start(t, hubtest.Branches{"main": {"a.csv": content}, hubtest.Converted: {"en/test/0000.parquet": content}})
+	t.Setenv("HF_ENDPOINT", testenv.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Method+" "+r.URL.Path, prefix) {
+			select {
+			case <-time.After(delay):
+			case <-r.Context().Done():
+				return
+			}
+		}
+		hub.Config.Handler.ServeHTTP(w, r)
+	})).URL)
+}
+
+func TestASlowHubIsAwaitedOnlyWithoutCachedData(t *testing.T) {
+	for name, fetch := range dataFetchers {
+		t.Run(name, func(t *testing.T) {
+			emptyHome(t)
+			want := func(content string, updateTimeout time.Duration) (notices string) {
+				t.Helper()
+				client := quickClient(func(notice string) { notices += notice + "\n" })
+				client.askTimeout, client.updateTimeout = time.Hour, updateTimeout
+				ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+				defer cancel()
+				path, err := fetch(ctx, client)
+				if err != nil {
+					t.Fatal(err)
+				}
+				wantContent(t, path, content)
+				return notices
+			}
+			startSlowHub(t, "old", "", 10*time.Millisecond)
+			want("old", time.Nanosecond)
+
+			for _, silentTo := range []string{"", "HEAD"} {
+				startSlowHub(t, "new", silentTo, time.Hour)
+				if notices := want("old", 100*time.Millisecond); !strings.Contains(notices, "within 100ms") || !strings.Contains(notices, "HF_HUB_ETAG_TIMEOUT") {
+					t.Errorf("got the notices %q, want the wait and how to wait longer", notices)
+				}
+			}
+
+			// The short wait is for the question, not for the download that follows.
+			startSlowHub(t, "new", "GET /datasets/", 1100*time.Millisecond)
+			want("new", time.Second)
+		})
 	}
 }

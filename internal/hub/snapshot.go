@@ -55,18 +55,8 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 	if files, whole := s.knownWhole(s.ref.revision()); whole {
 		return files, nil
 	}
-	wait := s.askTimeout
-	asking := ctx
-	if _, whole := s.knownWhole(s.repo.commitOf(s.ref.revision())); whole {
-		wait = s.updateTimeout
-		var cancel context.CancelFunc
-		asking, cancel = context.WithTimeout(ctx, wait)
-		defer cancel()
-	}
-	current, err := s.list(asking, s.ref)
-	if err != nil && asking.Err() != nil && ctx.Err() == nil {
-		err = networkError{asking.Err()}
-	}
+	_, whole := s.knownWhole(s.repo.commitOf(s.ref.revision()))
+	current, err := askForUpdate(ctx, s.Client, whole, func(ctx context.Context) (listing, error) { return s.list(ctx, s.ref) })
 	if err == nil {
 		return s.fromHub(ctx, current)
 	}
@@ -74,13 +64,8 @@ func (s snapshotRequest) resolve(ctx context.Context) (map[string]string, error)
 		return nil, s.explain(s.ref, err)
 	}
 	files, cacheErr := s.fromCache(s.explain(s.ref, err))
-	switch {
-	case cacheErr != nil:
-	case errors.Is(err, context.DeadlineExceeded):
-		s.notify(fmt.Sprintf("%s did not say within %v whether %s has changed: using the cached copy; set HF_HUB_ETAG_TIMEOUT to wait more seconds",
-			s.host(), wait, s.ref))
-	default:
-		s.notify(fmt.Sprintf("cannot reach %s (%v): using the cached copy of %s", s.host(), err, s.ref))
+	if cacheErr == nil {
+		s.notifyCached(s.ref.String(), err)
 	}
 	return files, cacheErr
 }

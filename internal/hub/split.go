@@ -71,8 +71,8 @@ func (c *Client) Split(ctx context.Context, split Split) (SplitFiles, error) {
 	}
 	repo := newRepoCache(c.cache, split.ref())
 	var stored storedSplit
-	fromHub := func() (err error) {
-		stored, err = c.fetchSplit(ctx, repo, split)
+	fromHub := func(cached bool) (err error) {
+		stored, err = c.fetchSplit(ctx, repo, split, cached)
 		return err
 	}
 	fromCache := func() bool {
@@ -95,9 +95,9 @@ func (r repoCache) splitRecord(config, split string) string {
 	return r.path(".calgrid", fmt.Sprintf("split-%x.json", sha256.Sum256([]byte(config+"\x00"+split))))
 }
 
-func (c *Client) fetchSplit(ctx context.Context, repo repoCache, split Split) (storedSplit, error) {
+func (c *Client) fetchSplit(ctx context.Context, repo repoCache, split Split, cached bool) (storedSplit, error) {
 	address := c.endpoint + "/api/datasets/" + split.Repo + "/parquet"
-	configs, err := c.listParquet(ctx, address)
+	configs, err := askForUpdate(ctx, c, cached, func(ctx context.Context) (parquetListing, error) { return c.listParquet(ctx, address) })
 	if err != nil {
 		return storedSplit{}, err
 	}
@@ -106,10 +106,11 @@ func (c *Client) fetchSplit(ctx context.Context, repo repoCache, split Split) (s
 		return storedSplit{}, err
 	}
 	stored := storedSplit{Format: splitFormat}
-	for _, listed := range configs[config][name] {
+	for i, listed := range configs[config][name] {
 		// The listed host is not used: a mirror passes on the Hub's own addresses.
 		shard := address + "/" + url.PathEscape(config) + "/" + url.PathEscape(name) + "/" + path.Base(listed)
-		file, err := c.fetchData(ctx, split.ref(), shard, "")
+		// The first file tells the commit. One slow answer after that should not abandon an update.
+		file, err := c.fetchData(ctx, split.ref(), shard, "", cached && i == 0)
 		if status, ok := errors.AsType[statusError](err); ok && status.status == http.StatusNotFound {
 			return storedSplit{}, fmt.Errorf("%s lists the file %s but does not have it: try again later", c.host(), path.Base(listed))
 		} else if err != nil {
