@@ -16,8 +16,8 @@ type quantized struct {
 
 // quantizedInput is rounded once for all the layers that read it.
 type quantizedInput struct {
-	readers []step
-	gains   []float32 // nil if no channel is an outlier
+	readers  []step
+	rounding quantize.Rounding
 
 	rounded, scales, zero string // names in the graph, once lowered
 }
@@ -48,7 +48,7 @@ func (t *Tape) quantize(features Value, from Checkpoint, threads int) (quantized
 			marked = outliers[width]
 		}
 		group.Go(func() (err error) {
-			matrices[x], err = input.quantizeReaders(from, marked)
+			matrices[x], err = input.quantizeReaders(from, marked, depths[t.steps[x].activation])
 			return err
 		})
 	}
@@ -91,7 +91,7 @@ func (t *Tape) source(x Value) step {
 	return t.steps[x]
 }
 
-func (in *quantizedInput) quantizeReaders(from Checkpoint, outliers []bool) ([]quantize.Matrix, error) {
+func (in *quantizedInput) quantizeReaders(from Checkpoint, outliers []bool, depth float32) ([]quantize.Matrix, error) {
 	var weights []Weight
 	for _, reader := range in.readers {
 		weights = append(weights, reader.weights[0])
@@ -101,9 +101,10 @@ func (in *quantizedInput) quantizeReaders(from Checkpoint, outliers []bool) ([]q
 		return nil, err
 	}
 	gains := slices.Repeat([]float32{1}, len(outliers))
+	in.rounding = quantize.NewRounding(nil, depth)
 	if slices.Contains(outliers, true) {
 		gains = quantize.Gains(layers, outliers)
-		in.gains = gains
+		in.rounding = quantize.NewRounding(gains, depth)
 	}
 	matrices := make([]quantize.Matrix, len(layers))
 	for i, layer := range layers {
@@ -132,25 +133,17 @@ var depths = map[Activation]float32{GELU: 0.171, GELUTanh: 0.171, SiLU: 0.279, R
 
 // round writes the nodes that turn each row of x into bytes and a scale.
 func (l *lowering) round(v Value, in *quantizedInput) {
-	x := l.names[v]
-	if in.gains != nil {
-		inverses := make([]float32, len(in.gains))
-		for i, gain := range in.gains {
-			inverses[i] = 1 / gain
-		}
-		x = l.mul(x, l.floats(inverses))
+	x, how := l.names[v], in.rounding
+	if how.Factors != nil {
+		x = l.mul(x, l.floats(how.Factors))
 	}
-	// zero is the byte that stands for 0, and no scale is below least.
-	zero, least, sizes := 128, float32(1e-20), ""
-	if depth, oneSided := depths[l.tape.steps[v].activation]; oneSided {
-		zero = 32
-		least, sizes = depth/float32(zero), x
-	} else {
+	sizes := x
+	if !how.OneSided {
 		sizes = l.node("Abs", []string{x})
 	}
 	largest := l.node("ReduceMax", []string{sizes, l.ints(1)})
-	in.scales = l.node("Max", []string{l.mul(largest, l.float(1/float32(255-zero))), l.float(least)})
-	in.zero = l.bytes(typeUint8, []byte{byte(zero)})
+	in.scales = l.node("Max", []string{l.mul(largest, l.float(1/float32(255-how.Zero))), l.float(how.Least)})
+	in.zero = l.bytes(typeUint8, []byte{how.Zero})
 	scales := l.reshape(in.scales, -1)
 	zeros := l.node("Expand", []string{in.zero, l.node("Shape", []string{scales})})
 	in.rounded = l.node("QuantizeLinear", []string{x, scales, zeros}, intAttr("axis", 0))

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+
+	"github.com/calgrid/calgrid/internal/model/kernel"
 )
 
 const (
 	poolInput = "mask_pool"
 	poolRows  = 4096
-	poolWidth = 64
+	poolWidth = kernel.PieceWidth
 )
 
 func siteInput(site int) string { return "mask_picks_" + strconv.Itoa(site) }

@@ -96,10 +96,11 @@ func (s *Session) Run(ctx context.Context, inputs []Tensor) ([]Tensor, error) {
 	if len(inputs) != len(s.inputs) {
 		return nil, fmt.Errorf("run graph: got %d inputs, want %d %q", len(inputs), len(s.inputs), s.inputs)
 	}
-	if err := s.rt.slots.Acquire(ctx, 1); err != nil {
+	giveBack, err := s.rt.TakeSlot(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer s.rt.slots.Release(1)
+	defer giveBack()
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.native == nil {
