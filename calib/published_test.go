@@ -1,15 +1,13 @@
 package calib_test
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 
-	"codeberg.org/sbinet/npyio/npy"
-
 	"github.com/calgrid/calgrid/calib"
+	"github.com/calgrid/calgrid/internal/logitfile"
 	"github.com/calgrid/calgrid/internal/testenv"
 )
 
@@ -50,7 +48,9 @@ func TestResNetTemperature(t *testing.T) {
 }
 
 func readScores(t *testing.T, name string) (calib.Logits, []int) {
-	return labelled(readNPY(t, name+"/scores.npy"), readNPY(t, name+"/targets.npy"))
+	folder := testenv.Shared(t, "data/logits/"+name)
+	file := must(logitfile.Read(folder+"/scores.npy", logitfile.Options{Labels: folder + "/targets.npy", Scores: logitfile.Logits}))
+	return file.Logits, file.Labels
 }
 
 func readResNet(t *testing.T, split string) (calib.Logits, []int) {
@@ -61,38 +61,10 @@ func readResNet(t *testing.T, split string) (calib.Logits, []int) {
 		}
 		return values
 	}
-	return labelled(read("_logits"), read("_labels"))
-}
-
-func labelled(values, targets []float64) (calib.Logits, []int) {
-	labels := make([]int, len(targets))
-	for i, target := range targets {
-		labels[i] = int(target)
+	var labels []int
+	for _, label := range read("_labels") {
+		labels = append(labels, int(label))
 	}
+	values := read("_logits")
 	return rows(len(values)/len(labels), values...), labels
-}
-
-func readNPY(t *testing.T, name string) []float64 {
-	reader := must(npy.NewReader(bytes.NewReader(must(os.ReadFile(testenv.Shared(t, "data/logits/"+name))))))
-	switch strings.Trim(reader.Header.Descr.Type, "'") {
-	case "<f4":
-		return readArray[float32](t, reader)
-	case "<i8":
-		return readArray[int64](t, reader)
-	case "|u1":
-		return readArray[uint8](t, reader)
-	}
-	return readArray[float64](t, reader)
-}
-
-func readArray[T float32 | float64 | int64 | uint8](t *testing.T, reader *npy.Reader) []float64 {
-	var raw []T
-	if err := reader.Read(&raw); err != nil {
-		t.Fatal(err)
-	}
-	values := make([]float64, len(raw))
-	for i, v := range raw {
-		values[i] = float64(v)
-	}
-	return values
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // oldestVersion is the first release with the C API that the binding asks for.
-const oldestVersion = "1.22"
+const oldestVersion = "1.23"
 
 // ErrNotFound reports that no ONNX Runtime library is cached or installed.
 var ErrNotFound = errors.New("ONNX Runtime is not installed")

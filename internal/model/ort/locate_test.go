@@ -73,7 +73,7 @@ func TestLocateOrder(t *testing.T) {
 	inPython := write(t, home, "site/capi/libonnxruntime.1.25.0.dylib", "")
 	expect("", inPython, "Python")
 
-	write(t, home, "lib/libonnxruntime.so.1.22.0", "")
+	write(t, home, "lib/libonnxruntime.so.1.23.0", "")
 	expect("", write(t, home, "lib/libonnxruntime.so.1.100.0", ""), "system")
 
 	cache, err := cacheFolder(flavourCPU)
@@ -121,7 +121,7 @@ func TestUnusableLibraries(t *testing.T) {
 		static void *base[] = {api, version};
 		void *OrtGetApiBase(void) { return base; }`
 	for problem, library := range map[string]string{
-		"older than ONNX Runtime 1.22": compile(old),
+		"older than ONNX Runtime 1.23": compile(old),
 		"not the ONNX Runtime library": compile("int unrelated;"),
 		"does not load":                write(t, t.TempDir(), "text.so", "text"),
 	} {
