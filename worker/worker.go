@@ -19,6 +19,7 @@ import (
 	"github.com/calgrid/calgrid/internal/execute"
 	"github.com/calgrid/calgrid/internal/fault"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/ort"
 	"github.com/calgrid/calgrid/internal/trust"
 	"github.com/calgrid/calgrid/internal/workloop"
@@ -78,7 +79,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	var executors []grid.Executor
 	for _, options := range deviceOptions(config, ort.VisibleGPUs()) {
-		device, err := ort.Open(ctx, options)
+		device, err := model.OpenRuntime(ctx, options)
 		if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 			return nil
 		}

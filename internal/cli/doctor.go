@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/ort"
 	"github.com/calgrid/calgrid/internal/table"
 	"github.com/calgrid/calgrid/internal/version"
@@ -90,7 +91,7 @@ func checkRuntime(ctx context.Context, options ort.Options) doctorCheck {
 		return row(checkProblem, err.Error())
 	}
 	options.Strict = true
-	loaded, err := ort.Open(ctx, options)
+	loaded, err := model.OpenRuntime(ctx, options)
 	if err != nil {
 		return row(checkProblem, err.Error())
 	}
@@ -99,7 +100,11 @@ func checkRuntime(ctx context.Context, options ort.Options) doctorCheck {
 	} else {
 		path = loaded.Library()
 	}
-	return row(checkOK, fmt.Sprintf("%s on %s, from %s", loaded.Version(), loaded.Device(), path))
+	detail := fmt.Sprintf("%s on %s, from %s", loaded.Version(), loaded.Device(), path)
+	if model.UsesKernels(loaded) {
+		detail += "; transformers run on calgrid's AVX-512 kernels"
+	}
+	return row(checkOK, detail)
 }
 
 // checkCUDA also checks a CUDA build that this machine will not use, since a

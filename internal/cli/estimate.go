@@ -10,6 +10,7 @@ import (
 
 	"github.com/calgrid/calgrid/internal/estimate"
 	"github.com/calgrid/calgrid/internal/grid"
+	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/ort"
 	"github.com/calgrid/calgrid/internal/report"
 	"github.com/calgrid/calgrid/internal/stage"
@@ -21,7 +22,7 @@ func estimateHere(cmd *cobra.Command, device deviceFlags, staged *stage.Staged, 
 	if options.Library, _, err = ort.Locate(cmd.Context(), options.Library); err != nil {
 		return nil, err
 	}
-	runtime, err := ort.Open(cmd.Context(), options)
+	runtime, err := model.OpenRuntime(cmd.Context(), options)
 	if err != nil {
 		return nil, err
 	}

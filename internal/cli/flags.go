@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calgrid/calgrid/internal/fault"
+	"github.com/calgrid/calgrid/internal/model"
 	"github.com/calgrid/calgrid/internal/model/ort"
 	"github.com/calgrid/calgrid/internal/suggest"
 )
@@ -67,7 +68,7 @@ func (f *deviceFlags) options(cmd *cobra.Command) ort.Options {
 }
 
 func (f *deviceFlags) open(cmd *cobra.Command) (*ort.Runtime, error) {
-	runtime, err := ort.Open(cmd.Context(), f.options(cmd))
+	runtime, err := model.OpenRuntime(cmd.Context(), f.options(cmd))
 	return runtime, fault.Input(err)
 }
 

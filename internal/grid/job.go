@@ -1,7 +1,7 @@
 // Package grid expands a sweep into jobs, and joins their results into tables.
 //
-// A job's key is a hash of all that decides its result, and a job that reads other jobs'
-// results hashes their keys. A whole sweep is therefore planned before anything runs,
+// A job's key is a hash of all that decides its result, but for the device, and a job that reads
+// other jobs' results hashes their keys. A whole sweep is therefore planned before anything runs,
 // and resuming, growing a grid and sharing work are one rule: a key with a result is not run again.
 package grid
 

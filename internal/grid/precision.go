@@ -18,7 +18,8 @@ const (
 // Precisions returns the name of every precision.
 func Precisions() []string { return []string{FP32, Int8, FP16} }
 
-// arithmeticVersions holds the version of each reduced precision. Raise one when any bit of its logits changes.
+// arithmeticVersions holds the version of each reduced precision. Raise one when its way of
+// rounding changes. The device decides the last bits, and is part of no key.
 var arithmeticVersions = map[string]int{Int8: 1, FP16: 1}
 
 // FormID identifies a checkpoint as it is loaded in one precision, given its [ModelID].

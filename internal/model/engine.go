@@ -18,6 +18,14 @@ type engine interface {
 
 const kernelsVariable = "CALGRID_KERNELS"
 
+// OpenRuntime is [ort.Open], after a check of the setting that turns the kernels off.
+func OpenRuntime(ctx context.Context, options ort.Options) (*ort.Runtime, error) {
+	if word := os.Getenv(kernelsVariable); word != "" && word != "auto" && word != "off" {
+		return nil, fmt.Errorf("%s is %q; set it to auto or off", kernelsVariable, word)
+	}
+	return ort.Open(ctx, options)
+}
+
 // UsesKernels reports whether transformers' forward passes run on calgrid's own kernels, in
 // the precisions that [Precisions] lists. All else runs on ONNX Runtime.
 func UsesKernels(rt *ort.Runtime) bool {
@@ -25,9 +33,6 @@ func UsesKernels(rt *ort.Runtime) bool {
 }
 
 func (m *Model) openForward() (engine, error) {
-	if word := os.Getenv(kernelsVariable); word != "" && word != "auto" && word != "off" {
-		return nil, fmt.Errorf("%s is %q; set it to auto or off", kernelsVariable, word)
-	}
 	target := graph.Target{Precision: graph.Precision(m.precision), CUDA: m.runtime.IsCUDA(), Threads: m.runtime.Threads()}
 	if n, ok := m.network.(*transformer); ok && UsesKernels(m.runtime) && m.precision != FP16 {
 		direct, err := n.tape.Direct(n.logits, n.features, m.stored, target)

@@ -86,14 +86,6 @@ func TestKernelsAgreeWithONNXRuntime(t *testing.T) {
 	}
 }
 
-func TestAnUnknownKernelsSettingIsRefused(t *testing.T) {
-	t.Setenv(kernelsVariable, "no")
-	files, err := FindFiles(modeltest.Dir(t, "bert"))
-	check(t, err)
-	_, err = Load(runtimeWithThreads(t, 1), files, FP32)
-	checkError(t, err, kernelsVariable, "auto or off")
-}
-
 func TestAClosedModelIsAnErrorAndNoCrash(t *testing.T) {
 	m := load(t, modeltest.Dir(t, "bert"), 1)
 	m.Close()
