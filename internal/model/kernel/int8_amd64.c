@@ -42,7 +42,7 @@ INLINE void tile(const int rows, matrix y, matrix x, const int32_t *panel, const
 		sums[i][j] = _mm512_loadu_si512(offsets + j * LANES);
 		fetch((uintptr_t)(row(y, i) + j * LANES));
 	}
-	for (long k = 0; k < depth; k++) {
+	IN_FOURS for (long k = 0; k < depth; k++) {
 		fetch(ahead + k * step);
 		EACH_SUM(rows) {
 			int32_t levels;

@@ -49,7 +49,7 @@ INLINE void tile(const int rows, matrix y, matrix x, const float *panel, matrix 
 		sums[i][j] = all(0);
 		fetch((uintptr_t)(row(y, i) + j * LANES));
 	}
-	for (long k = 0; k < x.columns; k++) {
+	IN_FOURS for (long k = 0; k < x.columns; k++) {
 		fetch(ahead + k * step);
 		EACH_SUM(rows) sums[i][j] = fused(all(row(x, i)[k]), _mm512_loadu_ps(panel + k * PANEL + j * LANES), sums[i][j]);
 	}

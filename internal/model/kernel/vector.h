@@ -49,6 +49,8 @@ INLINE void store(float *to, long count, vector x) {
 enum { TILE_ROWS = 6, TILE_VECTORS = PANEL / LANES };
 
 #define UNROLLED _Pragma("GCC unroll 16")
+// On Intel's cores, counting a tile's steps one by one costs 1% in float32 and 8% in int8.
+#define IN_FOURS _Pragma("GCC unroll 4")
 #define EACH_SUM(rows) UNROLLED for (int i = 0; i < (rows); i++) UNROLLED for (int j = 0; j < TILE_VECTORS; j++)
 
 // WITH_ROWS calls an inlined tile with a constant number of rows, so that its loops unroll.
