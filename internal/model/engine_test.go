@@ -30,6 +30,12 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
+func needKernels(t *testing.T) {
+	if !UsesKernels(runtimeWithThreads(t, 1)) {
+		t.Skip("needs a processor with AVX-512 and VNNI, and the kernels on")
+	}
+}
+
 // widened returns a tiny BERT with random weights, of sizes that span several of the kernels' panels
 // and blocks, and fill none.
 func widened(t *testing.T, name string) string {
@@ -62,9 +68,7 @@ func widened(t *testing.T, name string) string {
 
 // The two engines get the same masks, so they agree under dropout too.
 func TestKernelsAgreeWithONNXRuntime(t *testing.T) {
-	if !UsesKernels(runtimeWithThreads(t, 1)) {
-		t.Skip("needs a processor with AVX-512 and VNNI, and the kernels on")
-	}
+	needKernels(t)
 	for _, name := range []string{"bert", "bert-tagger"} {
 		// In int8 a last bit can move a value to the next level.
 		for precision, tolerance := range map[string]float64{FP32: 1e-5, Int8: 0.03} {
@@ -91,4 +95,13 @@ func TestAClosedModelIsAnErrorAndNoCrash(t *testing.T) {
 	m.Close()
 	_, err := m.Infer(t.Context(), randomRows(1, 5), Options{})
 	checkError(t, err, "closed")
+}
+
+func TestWeightsCutShortUnderTheKernelsAreAnErrorAndNoCrash(t *testing.T) {
+	needKernels(t)
+	dir := modeltest.Dir(t, "bert")
+	m := load(t, dir, 1)
+	check(t, os.Truncate(filepath.Join(dir, weightsFile), 0))
+	_, err := m.Infer(t.Context(), randomRows(1, 5), Options{})
+	checkError(t, err, weightsFile, "unchanged while it is in use")
 }

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -21,9 +22,14 @@ func (t *Tape) Direct(logits, features Value, from Checkpoint, target Target) (*
 			return nil, err
 		}
 	}
-	if c.file, err = from.mapFile(); err != nil {
+	if c.file, err = os.Open(from.Path); err != nil {
 		return nil, err
 	}
+	if c.mapped, err = mapFile(c.file, from.Extents); err != nil {
+		c.Close()
+		return nil, err
+	}
+	defer c.mapped.close()
 	c.packing.SetLimit(target.Threads)
 	for v, s := range t.steps {
 		// The steps on heads are all done by the one that merges them.
@@ -45,6 +51,7 @@ func (t *Tape) Direct(logits, features Value, from Checkpoint, target Target) (*
 type compiler struct {
 	*Direct
 	tape    *Tape
+	mapped  *mappedFile
 	int8    quantized
 	rounded map[Value]Value // the rounded copy of a value, once there is one
 	packing errgroup.Group  // fills in the linear layers
@@ -64,8 +71,7 @@ func (c *compiler) compile(s step) instruction {
 	}
 	switch s.op {
 	case opEmbed:
-		table := kernel.View(c.file.values(s.weights[0]), s.layout.width)
-		return fresh(func(p *pass, y matrix, _ []matrix) { p.Gather(y, table, p.inputs[s.input].Data.([]int64)) })
+		return c.embed(s)
 	case opShift:
 		return inPlace(func(p *pass, y matrix, x []matrix) {
 			if shift := p.inputs[Shift].Data.([]float32); len(shift) == y.Rows()*s.layout.width {
@@ -82,7 +88,7 @@ func (c *compiler) compile(s step) instruction {
 		}
 		return c.linear(s)
 	case opLayerNorm:
-		gain, bias := slices.Clone(c.file.values(s.weights[0])), slices.Clone(c.file.values(s.weights[1]))
+		gain, bias := slices.Clone(c.mapped.values(s.weights[0])), slices.Clone(c.mapped.values(s.weights[1]))
 		return inPlace(func(p *pass, y matrix, x []matrix) { p.LayerNorm(y, x[0], gain, bias, s.scalar) })
 	case opActivate:
 		return inPlace(func(p *pass, y matrix, x []matrix) { p.Activate(y, x[0], kernelActivations[s.activation]) })
@@ -101,12 +107,26 @@ func (c *compiler) compile(s step) instruction {
 	panic(fmt.Sprintf("graph: no kernel for operation %d", s.op))
 }
 
+// embed reads a batch's rows from the file. A mapped table would soon be in memory whole, since
+// Linux maps a file in pieces of up to 2 MB, and a file that is cut short would end the process.
+func (c *compiler) embed(s step) instruction {
+	file, table := c.file, c.mapped.extents[s.weights[0].Name]
+	return instruction{compute: func(p *pass, y kernel.Matrix, _ []kernel.Matrix) {
+		rows, places, err := readRows(file, table, s.layout.width, p.inputs[s.input].Data.([]int64))
+		if err != nil {
+			p.err = fmt.Errorf("read tensor %s: %w", s.weights[0].Name, err)
+			return
+		}
+		p.Gather(y, kernel.View(rows, s.layout.width), places)
+	}}
+}
+
 func (c *compiler) linear(s step) instruction {
 	var layer *kernel.Linear
 	c.packing.Go(func() (err error) {
-		defer c.file.forget(s.weights[0])
-		weights := kernel.View(c.file.values(s.weights[0]), c.tape.layout(s.args[0]).width)
-		layer, err = kernel.NewLinear(&c.arena, weights, c.file.values(s.weights[1]))
+		defer c.mapped.forget(s.weights[0])
+		weights := kernel.View(c.mapped.values(s.weights[0]), c.tape.layout(s.args[0]).width)
+		layer, err = kernel.NewLinear(&c.arena, weights, c.mapped.values(s.weights[1]))
 		return err
 	})
 	return instruction{args: s.args, compute: func(p *pass, y kernel.Matrix, x []kernel.Matrix) { p.Linear(y, x[0], layer) }}
@@ -127,7 +147,7 @@ func (c *compiler) linearInt8(s step, input *quantizedInput) instruction {
 	}
 	var layer *kernel.Int8Linear
 	c.packing.Go(func() (err error) {
-		layer, err = kernel.NewInt8Linear(&c.arena, c.int8.layers[s.weights[0].Name], c.file.values(s.weights[1]), how)
+		layer, err = kernel.NewInt8Linear(&c.arena, c.int8.layers[s.weights[0].Name], c.mapped.values(s.weights[1]), how)
 		return err
 	})
 	return instruction{args: []Value{c.rounded[x]}, compute: func(p *pass, y kernel.Matrix, x []kernel.Matrix) { p.Int8Linear(y, x[0], layer) }}

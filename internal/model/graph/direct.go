@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
@@ -19,7 +20,7 @@ type Direct struct {
 	values           int // the tape's, and the rounded copies that int8 adds
 
 	open  sync.RWMutex // read-held by each run
-	file  *mappedFile  // nil once closed
+	file  *os.File     // for the embedding tables; nil once closed
 	arena kernel.Arena
 }
 
@@ -38,6 +39,7 @@ type pass struct {
 	*kernel.Queue
 	inputs map[string]Input
 	starts []int64 // each text's first row, and then the number of tokens
+	err    error   // why an instruction could not be queued
 }
 
 // queues, with their scratch memory, are shared by all models, and freed when those idle.
@@ -65,7 +67,9 @@ func (d *Direct) Run(ctx context.Context, inputs []Input) ([]Input, error) {
 
 	values := make([]kernel.Matrix, d.values)
 	for _, in := range d.instructions {
-		p.enqueue(in, values)
+		if p.enqueue(in, values); p.err != nil {
+			return nil, p.err
+		}
 	}
 	if err := p.Run(ctx); err != nil {
 		return nil, err
@@ -134,7 +138,7 @@ func (d *Direct) Close() {
 	defer d.open.Unlock()
 	if d.file != nil {
 		d.arena.Close()
-		d.file.close()
+		_ = d.file.Close() // it was only read
 		d.file = nil
 	}
 }

@@ -8,24 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mappedFile is a checkpoint in memory, where only the pages that are read take room: of an
-// embedding table, those of the words in use.
+// mappedFile is a checkpoint in memory, so that its layers are packed without a copy in between.
 type mappedFile struct {
 	bytes   []byte
 	extents map[string]Extent
 }
 
-func (c Checkpoint) mapFile() (*mappedFile, error) {
-	file, err := os.Open(c.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+func mapFile(file *os.File, extents map[string]Extent) (*mappedFile, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
-	for name, at := range c.Extents {
+	for name, at := range extents {
 		if at.Offset+at.Length > info.Size() {
 			return nil, fmt.Errorf("the file now ends before tensor %s does; leave it unchanged while it is in use", name)
 		}
@@ -34,7 +28,7 @@ func (c Checkpoint) mapFile() (*mappedFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map the file into memory: %w", err)
 	}
-	return &mappedFile{bytes, c.Extents}, nil
+	return &mappedFile{bytes, extents}, nil
 }
 
 // values are valid until close. They need not be aligned, which x86-64 allows.

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math/bits"
+	"runtime"
 	"slices"
 )
 
@@ -10,10 +11,11 @@ const floatsInLine = 16
 // Scratch lends the memory of activations, and keeps it for the next batch. The zero value
 // is ready for use by one goroutine at a time.
 type Scratch struct {
-	free [][]float32 // the latest last, as it is the likeliest to be in a cache
+	free  [][]float32 // the latest last, as it is the likeliest to be in a cache
+	arena *Arena      // closed when the scratch is collected
 }
 
-// Matrix returns one with any values in it.
+// Matrix returns one with any values in it. It is valid only while the scratch is reachable.
 func (s *Scratch) Matrix(rows, columns int) Matrix {
 	// Rows that are an odd number of cache lines apart spread over all of the cache's sets.
 	stride := (ceilDiv(columns, floatsInLine) | 1) * floatsInLine
@@ -33,5 +35,13 @@ func (s *Scratch) floats(count int) []float32 {
 			return buffer[:count]
 		}
 	}
-	return make([]float32, count, size)
+	if s.arena == nil {
+		s.arena = new(Arena)
+		runtime.AddCleanup(s, (*Arena).Close, s.arena)
+	}
+	buffer, err := allocate[float32](s.arena, size)
+	if err != nil {
+		panic(err) // as Go's own heap does without memory
+	}
+	return buffer[:count]
 }
